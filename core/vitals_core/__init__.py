@@ -1,0 +1,1 @@
+"""What every other package needs: paths, config, files, processes and redaction."""

@@ -1,0 +1,74 @@
+"""Writes that a crash cannot leave half done."""
+
+import contextlib
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+TEMPORARY_PREFIX = ".vitals-tmp-"
+
+
+def make_private_dir(path: Path) -> None:
+    """Create `path` and its missing parents, each for the owner alone."""
+    if not path.is_dir():
+        make_private_dir(path.parent)
+        path.mkdir(mode=0o700, exist_ok=True)
+
+
+def sync_dir(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def temporary_beside(path: Path) -> Path:
+    return path.with_name(TEMPORARY_PREFIX + os.urandom(6).hex())
+
+
+def write_atomic(path: Path, data: bytes, mode: int = 0o600, *, durable: bool = True) -> None:
+    """Replace `path` in one step. A symlink at `path` is replaced, not followed.
+
+    With `durable`, the new content also survives a power cut once this returns.
+    """
+    temporary = temporary_beside(path)
+    try:
+        with open(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+            file.write(data)
+            file.flush()
+            os.fchmod(file.fileno(), mode)
+            if durable:
+                os.fsync(file.fileno())
+        os.replace(temporary, path)
+    except BaseException:
+        with contextlib.suppress(OSError):
+            temporary.unlink()
+        raise
+    if durable:
+        sync_dir(path.parent)
+
+
+def write_record(path: Path, version: int, fields: dict[str, Any], *, durable: bool = False) -> None:
+    """Store one of vitals' own small JSON files."""
+    make_private_dir(path.parent)
+    write_atomic(path, json.dumps({"version": version, **fields}).encode(), durable=durable)
+
+
+def read_record(path: Path, version: int) -> dict[str, Any] | None:
+    """What `write_record` stored, or None if it is missing, damaged or of another version."""
+    try:
+        record = json.loads(path.read_bytes())
+    except (OSError, ValueError):
+        return None
+    return record if isinstance(record, dict) and record.pop("version", None) == version else None
+
+
+def as_text(data: bytes) -> str:
+    """Text that `as_bytes` turns back into exactly `data`."""
+    return data.decode("utf-8", "surrogateescape")
+
+
+def as_bytes(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")

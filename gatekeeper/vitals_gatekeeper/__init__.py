@@ -1,0 +1,1 @@
+"""What may go ahead, and for whom."""

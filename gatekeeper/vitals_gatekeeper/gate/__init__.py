@@ -1,0 +1,1 @@
+"""The gate behind the shims: a change needs a fresh look, and is journaled."""

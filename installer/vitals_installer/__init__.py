@@ -1,0 +1,1 @@
+"""Put vitals into other people's files, and take it out again."""

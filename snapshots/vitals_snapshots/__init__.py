@@ -1,0 +1,1 @@
+"""Capture the schedulers, journal each change, and go back."""

@@ -1,0 +1,96 @@
+"""The values that the store, the schedulers and restore pass between them."""
+
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+State = Literal["present", "absent", "not captured"]
+
+
+class File(NamedTuple):
+    """A regular file's bytes and mode, or a symlink's target."""
+
+    data: bytes = b""
+    mode: int = 0o644
+    link: str | None = None
+
+
+class Source(NamedTuple):
+    """What one scheduler holds in one scope at one moment.
+
+    `name` is the scheduler's, with a suffix for any scope but the user's own: `cron`, `cron:alice`,
+    `systemd:system`. `files` is keyed by absolute path. `live` gives the state of each unit or label
+    that has one (it is active, loaded or disabled), and is None where the manager could not be asked.
+    `unreadable` names files and folders that exist but could not be read; restore leaves them alone.
+    `reason` says why the source, or its live state, was not captured.
+    """
+
+    name: str
+    state: State
+    files: Mapping[str, File] = {}
+    live: Mapping[str, str] | None = None
+    unreadable: tuple[str, ...] = ()
+    reason: str = ""
+
+
+class JobChange(NamedTuple):
+    """One difference between two captures, as a person would say it: "disabled, stopped" `a.timer`.
+
+    `subject` is the unit, the label or the crontab line. A change is `incidental` when it is only
+    the scheduler going about its work, such as a timer's service running; those are not journaled
+    unless the command named the subject.
+    """
+
+    source: str
+    subject: str
+    action: str
+    removes_job: bool = False
+    incidental: bool = False
+
+
+class Scope(NamedTuple):
+    """What a mutating command line is aimed at.
+
+    `source` is None for a target that no local snapshot covers. `names` are the units or labels it
+    names, spelled in full, perhaps as glob patterns; `*` stands for a verb that touches all of them.
+    `halts` marks stopping and killing, which pass even when no snapshot can be taken. `reloads`
+    marks the verbs that make the manager take in files edited by hand.
+    """
+
+    source: str | None
+    names: tuple[str, ...] = ()
+    halts: bool = False
+    reloads: bool = False
+
+
+class Put(NamedTuple):
+    """Make `path` this file or symlink, or remove it if `file` is None."""
+
+    path: str
+    file: File | None
+
+
+class Run(NamedTuple):
+    """Run a scheduler's real binary; `argv[0]` is its bare name.
+
+    A failure of a `tolerant` step is not an error. With `until_fails`, the command is repeated, for a
+    bounded time, until it exits with an error.
+    """
+
+    argv: tuple[str, ...]
+    stdin: bytes = b""
+    tolerant: bool = False
+    until_fails: bool = False
+
+
+class Plan(NamedTuple):
+    """How to take one source back.
+
+    `target` is what a capture should show afterwards: the wanted state, less what the plan leaves
+    alone on purpose. `notes` tell a person about those exceptions and about any job that the steps
+    will run. With `needs_root`, anyone else is shown the steps as commands.
+    """
+
+    target: Source
+    steps: tuple[Put | Run, ...] = ()
+    notes: tuple[str, ...] = ()
+    needs_root: bool = False

@@ -1,0 +1,45 @@
+"""One folder per scheduler, each offering the functions of `Scheduler`."""
+
+import importlib
+from collections.abc import Mapping, Sequence, Set
+from typing import Protocol, cast
+
+from vitals_snapshots.model import JobChange, Plan, Scope, Source
+
+BY_COMMAND = {"crontab": "cron", "systemctl": "systemd", "launchctl": "launchd"}
+
+
+class Scheduler(Protocol):
+    def sources(self) -> list[str]:
+        """The names of this scheduler's sources on this machine, the user's own first."""
+
+    def capture(self, name: str) -> Source:
+        """Read a source, in bounded time. Trouble gives "not captured" with a reason, not an error."""
+
+    def scope(self, args: Sequence[str]) -> Scope:
+        """What the scheduler's command, given these arguments, would change."""
+
+    def count(self, source: Source) -> int:
+        """How many jobs the source defines."""
+
+    def subjects(self, source: Source) -> Mapping[str, str]:
+        """For each of the source's files, the unit or label that it belongs to."""
+
+    def changes(self, before: Source, after: Source) -> list[JobChange]:
+        """What differs between two captures of a source, one change per subject."""
+
+    def plan(self, current: Source, wanted: Source, touched: Set[str]) -> Plan:
+        """The steps from `current` to `wanted`. Only `touched` subjects are started or stopped."""
+
+
+def scheduler_name(source: str) -> str:
+    return source.partition(":")[0]
+
+
+def scheduler_of(source: str) -> Scheduler:
+    """Imported on demand, so that the gate pays for one scheduler only."""
+    return cast(Scheduler, importlib.import_module(f"{__name__}.{scheduler_name(source)}"))
+
+
+def all_sources() -> list[str]:
+    return [source for name in BY_COMMAND.values() for source in scheduler_of(name).sources()]

@@ -1,0 +1,1 @@
+"""Blobs, manifests, the journal and the lock."""
