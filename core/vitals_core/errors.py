@@ -7,3 +7,8 @@ class VitalsError(Exception):
 
 class UsageError(VitalsError):
     """The caller asked for something that makes no sense."""
+
+
+def cause(error: Exception) -> str:
+    """An error's own words, without the number and path that OSError adds."""
+    return error.strerror if isinstance(error, OSError) and error.strerror else str(error)

@@ -1,8 +1,11 @@
 """Find the real binary behind a shim, and ask it things."""
 
+import contextlib
 import os
 import subprocess
-from collections.abc import Mapping, Sequence
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from typing import BinaryIO
 
 MARKER = b"# vitals-shim"
 _HEAD_BYTES = 256
@@ -25,12 +28,36 @@ def find_real(name: str) -> str | None:
     return None
 
 
+@contextlib.contextmanager
+def complete_file(data: bytes) -> Iterator[int]:
+    """A descriptor on an unlinked file that holds all of `data`.
+
+    A pipe will not do as crontab's stdin: if its writer is killed, crontab installs what it has.
+    """
+    with _unlinked_file() as file:
+        file.write(data)
+        file.flush()
+        file.seek(0)
+        yield file.fileno()
+
+
+def _unlinked_file() -> BinaryIO:
+    if sys.platform == "linux":
+        # Needs no writable folder, and no import.
+        return open(os.memfd_create("crontab"), "w+b")
+    else:
+        import tempfile
+
+        return tempfile.TemporaryFile()
+
+
 def ask(
     argv: Sequence[str],
     *,
     stdin: bytes = b"",
     env: Mapping[str, str] | None = None,
     timeout: float = 10,
+    keep_open: Sequence[int] = (),
 ) -> subprocess.CompletedProcess[bytes]:
     """Run the real `argv[0]` with its output captured, in the C locale unless `env` is given.
 
@@ -40,14 +67,16 @@ def ask(
     if real is None:
         return subprocess.CompletedProcess(argv, 127, b"", f"{argv[0]}: command not found".encode())
     try:
-        return subprocess.run(
-            [real, *argv[1:]],
-            input=stdin,
-            env={**os.environ, "LC_ALL": "C"} if env is None else env,
-            capture_output=True,
-            timeout=timeout,
-            check=False,
-        )
+        with complete_file(stdin) if stdin else contextlib.nullcontext(subprocess.DEVNULL) as source:
+            return subprocess.run(
+                [real, *argv[1:]],
+                stdin=source,
+                env={**os.environ, "LC_ALL": "C"} if env is None else env,
+                capture_output=True,
+                timeout=timeout,
+                pass_fds=keep_open,
+                check=False,
+            )
     except subprocess.TimeoutExpired:
         message = f"{argv[0]} gave no answer in {timeout:g} seconds"
         return subprocess.CompletedProcess(argv, 124, b"", message.encode())

@@ -1,0 +1,103 @@
+"""The user's settings. No file is needed, and a setting that is wrong falls back to its default."""
+
+import math
+import os
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from vitals_core import paths
+from vitals_core.errors import cause
+from vitals_core.redact import shown
+from vitals_core.times import parse_duration
+from vitals_core.tomlfile import line_of, read_toml
+
+
+class Config(NamedTuple):
+    """A field `gate_window` holds the key `gate.window`."""
+
+    gate_window: float = 600
+    gate_wipes: bool = True
+    gate_people: str = "ask"
+    snapshots_keep: float = 90 * 86400
+    problems: tuple[str, ...] = ()
+
+
+def _duration(value: object) -> float:
+    if isinstance(value, str):
+        return parse_duration(value)
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < math.inf:
+        raise ValueError('expected seconds, or a length such as "10m", "12h" or "7d"')
+    return value
+
+
+def _switch(value: object) -> bool:
+    spelled = str(value).strip().lower()
+    if spelled not in ("true", "false"):
+        raise ValueError("expected true or false")
+    return spelled == "true"
+
+
+def _one_of(*choices: str) -> Callable[[object], str]:
+    def parse(value: object) -> str:
+        spelled = str(value).strip().lower()
+        if spelled not in choices:
+            raise ValueError("expected one of " + ", ".join(f'"{choice}"' for choice in choices))
+        return spelled
+
+    return parse
+
+
+KEYS: dict[str, Callable[[Any], object]] = {
+    "gate.window": _duration,
+    "gate.wipes": _switch,
+    "gate.people": _one_of("ask", "refuse", "journal"),
+    "snapshots.keep": _duration,
+}
+VARIABLES = {"VITALS_GATE_WINDOW": "gate.window"}
+
+
+def load() -> Config:
+    values, problems = _from_file()
+    for variable, key in VARIABLES.items():
+        if value := os.environ.get(variable, "").strip():
+            try:
+                values[key] = KEYS[key](value)
+            except ValueError as error:
+                problems.append(f"{variable}: {error}; ignoring it")
+    fields = {key.replace(".", "_"): value for key, value in values.items()}
+    return Config(**fields, problems=tuple(map(shown, problems)))
+
+
+def _from_file() -> tuple[dict[str, Any], list[str]]:
+    path = paths.config_file()
+    if not os.path.exists(path):
+        return {}, []
+    try:
+        document, text = read_toml(path)
+    except (OSError, ValueError) as error:
+        return {}, [f"{paths.tilde(path)}: {cause(error)}; using the defaults"]
+    values, problems = {}, []
+    for key, value in _flattened(document):
+        try:
+            if key not in KEYS:
+                raise ValueError(_unknown(key))
+            values[key] = KEYS[key](value)
+        except ValueError as error:
+            line = line_of(text, key.split("."))
+            problems.append(f"{paths.tilde(path)}, line {line}: {key}: {error}; ignoring it")
+    return values, problems
+
+
+def _flattened(document: Mapping[str, Any]) -> Iterator[tuple[str, object]]:
+    for section, table in document.items():
+        if section.lower() in KEYS or not isinstance(table, dict):
+            yield section.lower(), table
+        else:
+            yield from ((f"{section}.{name}".lower(), value) for name, value in table.items())
+
+
+def _unknown(key: str) -> str:
+    import difflib
+
+    near = [known for known in KEYS if known.endswith("." + key)] or difflib.get_close_matches(key, KEYS, 1)
+    return f"no such key (did you mean {near[0]}?)" if near else "no such key"

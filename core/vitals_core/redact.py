@@ -1,0 +1,168 @@
+"""Make other people's text safe to show: no secrets, and nothing a terminal would act on.
+
+Patterns are compiled only when a cheap test says they could match, because the gate redacts every
+command line it journals. Each keeps the number of lines, so a diff can pair redacted lines with
+the originals.
+"""
+
+import re
+from collections.abc import Sequence
+
+MASK = "***"
+
+_SECRET_ENDINGS = (
+    *("token", "secret", "password", "passwd", "passphrase", "apikey", "accesskey", "secretkey"),
+    *("privatekey", "authkey", "credential", "credentials", "authorization", "cookie", "signature"),
+)
+_SECRET_WORDS = {"key", "pass", "pwd", "pw", "auth", "pat", "sig", "dsn", "bearer", "jwt", "secrets", "psk"}
+# A name that ends in one of these says where or what a secret is, and does not hold it.
+_ABOUT_A_SECRET = {"file", "path", "dir", "sock", "name", "type", "stdin", "command", "cmd", "env", "mode"}
+_HINTS = (*_SECRET_ENDINGS, *_SECRET_WORDS)
+
+_NAME = r"(?<![\w.-])(?P<name>[\w.-]{1,80})"
+_VALUE = r"""(?P<value>(?:"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'|\\.|[^\s"'&;|<>])++|["'][^\n]*+)"""
+
+_TOKENS = (
+    r"(?<![A-Za-z0-9])(?:(?:sk|xai|pypi|glpat|xox[a-z]|xapp|tvly|pplx)-(?=[\w-]{0,200}[0-9A-Z])[\w-]{12,}"
+    r"|(?:[srp]k_(?:live|test)|gh[pousr]|github_pat|whsec|dop_v1|shpat|lin_api|sbp)_\w{12,}"
+    r"|(?:hf|npm|gsk|ntn|r8)_[A-Za-z0-9]{24,}|(?:AKIA|ASIA)[A-Z0-9]{16}|AIza[\w-]{30,}|ya29\.[\w.-]{20,}"
+    r"|SG\.[\w-]{16,}\.[\w-]{16,}|(?<![_-])eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*)"
+)
+
+# (any of these lower-case hints, a pattern whose last group is the secret)
+_BY_SHAPE = (
+    (("://",), r"(://[^\s/:@]{0,200}:)([^\s/]{1,400})(?=@)"),
+    (("://",), r"(://)([\w.%-]{16,400})(?=@)"),
+    (("hooks.slack.com",), r"(hooks\.slack\.com/\w+/)([\w/-]+)"),
+    (("/webhooks/",), r"(/api/webhooks/)([\w/-]+)"),
+    (("hc-ping.com",), r"(hc-ping\.com/)([\w-]+)"),
+    (("/bot",), r"(/bot)(\d{5,}:[\w-]{20,})"),
+    (("authorization",), r"(?i)(authorization[ \t]*:[ \t]*(?:(?:bearer|basic|token|bot) +)?)([^\"'\n<]+)"),
+    (("cookie",), r"(?i)(cookie[ \t]*:[ \t]*)([^\"'\n<]+)"),
+    (("bearer",), r"(?i)(\bbearer +)([\w.~+/=-]{8,})"),
+    (("curl",), r"""(\s(?:-[a-zA-Z]{0,8}u ?|--(?:proxy-)?user[ =])["']?[^\s:"']{0,200}:)([^\s"']+)"""),
+    (("mysql", "maria"), r"""((?:mysql|maria)[^\n;|&]{0,300}?\s-p)("[^"\n]*"|'[^'\n]*'|\S+)"""),
+    (("sshpass",), r"""(sshpass\s+-p ?)("[^"\n]*"|'[^'\n]*'|\S+)"""),
+    (("mongo", " login"), r"""((?:mongo| login)[^\n;|&]{0,300}?\s-p )("[^"\n]*"|'[^'\n]*'|\S+)"""),
+    (("redis-cli",), r"""(redis-cli[^\n;|&]{0,300}?\s-a )("[^"\n]*"|'[^'\n]*'|\S+)"""),
+)
+
+# (what the text must hold, what comes up to the value, the value); the name decides.
+_BY_NAME = (
+    ("<key>", r"<key>(?P<name>[^<]{1,80})</key>\s*<string>", r"(?P<value>[^<]+)"),
+    ("<string>-", r"<string>-(?P<name>[\w-]{1,80})</string>\s*<string>", r"(?P<value>[^<]+)"),
+    ("=", rf"(?m)^[ \t]*{_NAME}(?:[ \t]+=[ \t]*|=[ \t]+)", r"(?P<value>[^\r\n]+)"),
+    ("=", r"""(?P<quote>["'])(?P<name>[\w.-]{1,80})=""", r"(?P<value>(?:(?!(?P=quote))[^\n])+)"),
+    ("=", rf"{_NAME}[ \t]?=(?!=)[ \t]?", _VALUE),
+    (":", rf"""{_NAME}\\?["']?:[ \t]*\\?["']""", r"""(?P<value>[^"'\\\n]+)"""),
+    (":", rf"{_NAME}:[ \t]+", r"""(?P<value>[^\s"',]+)"""),
+    (":", r"""["'](?P<name>[\w-]{1,80}):""", r"""(?P<value>[^\s"',]+)"""),
+    ("-", r"(?<![\w-])--?(?P<name>[a-zA-Z][\w-]{2,80})[ \t]+(?![-\d]?[->])", _VALUE),
+    ("-", r"""["']--?(?P<name>[a-zA-Z][\w-]{2,80})["'],?\s*["'](?!-)""", r"""(?P<value>[^"'\n]+)"""),
+)
+
+
+def is_secret_name(name: str) -> bool:
+    """Whether a variable, flag, header or field of this name holds a secret."""
+    if not any(hint in name.lower() for hint in _HINTS) or name in ("PWD", "OLDPWD", "PASS"):
+        return name == "PASS"
+    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower())
+    if not words or words[-1] in _ABOUT_A_SECRET or words[0] == "no":
+        return False
+    return any(word in _SECRET_WORDS or word.endswith((*_SECRET_ENDINGS, "dbpass")) for word in words)
+
+
+def _masked(text: str) -> str:
+    return MASK + "\n" * text.count("\n")
+
+
+def _is_reference(value: str) -> bool:
+    """`$TOKEN` and `$(cat file)` fetch a secret and do not spell it."""
+    return re.fullmatch(r'"?(\$\{?[A-Z_][A-Z0-9_]*\}?|\$\(.*)"?', value.strip()) is not None
+
+
+def _mask_named(text: str, lead: str, value: str) -> str:
+    # The value is matched only after a secret name, so that an innocent `a=` hides nothing after it.
+    pieces, done = [], 0
+    for found in re.finditer(lead, text):
+        if found.start() < done or not is_secret_name(found["name"]):
+            continue
+        whole = re.compile(lead + value).match(text, found.start())
+        if whole and not _is_reference(whole["value"]) and not _starts_masked(text, whole.start("value")):
+            pieces += [text[done : whole.start("value")], _masked(whole["value"])]
+            done = whole.end("value")
+    return "".join(pieces) + text[done:]
+
+
+def _starts_masked(text: str, position: int) -> bool:
+    return (
+        re.compile(r"(?i)(?:(?:bearer|basic|token|bot) +)?(?:\*\*\*(?![\w*])|\$\{?[A-Z_]+\}?[\"'])").match(
+            text, position
+        )
+        is not None
+    )
+
+
+def redact(text: str) -> str:
+    lower = text.lower()
+    if "private key-----" in lower:
+        block = r"(?s)(-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----)(.*?)(?=-----END|\Z)"
+        text = re.sub(block, lambda found: found[1] + _masked(found[2]), text)
+    for hints, pattern in _BY_SHAPE:
+        if any(hint in lower for hint in hints):
+            text = re.sub(pattern, lambda m: m[0] if _is_reference(m[2]) else m[1] + MASK, text)
+    if any(hint in lower for hint in _HINTS):
+        for needed, lead, value in _BY_NAME:
+            if needed in text:
+                text = _mask_named(text, lead, value)
+    if any(len(word) >= 15 for word in text.split()):
+        text = re.sub(_TOKENS, MASK, text)
+    return text
+
+
+def redact_value(name: str, value: str) -> str:
+    """The value of a variable or header, where the name is known apart from it."""
+    return MASK if value and is_secret_name(name) and not _is_reference(value) else redact(value)
+
+
+def redact_argv(argv: Sequence[str]) -> list[str]:
+    """Word by word, where a secret may hold spaces or follow its flag."""
+    words = []
+    for previous, word in zip(("", *argv), argv, strict=False):
+        name, equals, value = word.partition("=")
+        if previous.startswith("-") and "=" not in previous and not word.startswith("-"):
+            if is_secret_name(previous):
+                words.append(redact_value(previous, word))
+                continue
+            # Short flags mean a password only to certain programs, which `redact` knows by name.
+            context = f"{' '.join(argv[:3])} {previous} "
+            if len(previous) <= 6 and not redact(context + word).endswith(redact(word)):
+                words.append(MASK)
+                continue
+        if equals and " " not in name and "/" not in name:
+            words.append(f"{redact(name)}={redact_value(name, value)}")
+        elif word.startswith("-p") and not redact(f"{argv[0]} {word}").endswith(word):
+            words.append("-p" + MASK)
+        else:
+            words.append(redact(word))
+    return words
+
+
+def printable(text: str) -> str:
+    """One line, with control characters, direction overrides and undecodable bytes spelled out."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else _spelled(char) for char in text)
+
+
+def _spelled(char: str) -> str:
+    if char == "\t" or (char.isspace() and char > "\x9f" and char not in "\u2028\u2029"):
+        return " "
+    if "\udc80" <= char <= "\udcff":
+        return f"\\x{ord(char) - 0xDC00:02x}"
+    return char.encode("unicode_escape").decode()
+
+
+def shown(text: str) -> str:
+    """`text` as one line that is safe to print."""
+    return printable(redact(text))

@@ -1,0 +1,41 @@
+"""Lengths and moments of time, as people type and read them."""
+
+import re
+import time
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+_UNIT = r"s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?"
+_NUMBER = r"\d{1,12}(?:\.\d+)?"
+
+
+def parse_duration(text: str) -> float:
+    """Seconds in `90`, `10m`, `1h30m` or `2 days`."""
+    text = text.strip().lower()
+    if re.fullmatch(_NUMBER, text):
+        return float(text)
+    if not re.fullmatch(rf"(?:{_NUMBER} *(?:{_UNIT}) *)+", text):
+        raise ValueError("expected seconds, or a length such as 10m, 12h or 7d")
+    parts = re.findall(rf"({_NUMBER}) *([a-z])", text)
+    return sum(float(number) * _SECONDS[unit] for number, unit in parts)
+
+
+def span(seconds: float) -> str:
+    """A length in its one most telling unit: `45 s`, `12 min`, `3 h`, `6 days`."""
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    if seconds < 90 * 60:
+        return f"{seconds / 60:.0f} min"
+    if seconds < 48 * 3600:
+        return f"{seconds / 3600:.0f} h"
+    return f"{seconds / 86400:.0f} days"
+
+
+def local(moment: float) -> str:
+    """The one way that text output writes a moment."""
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(moment))
+
+
+def iso(moment: float) -> str:
+    """The one way that JSON output writes a moment: ISO 8601 with the local offset."""
+    text = time.strftime("%Y-%m-%dT%H:%M:%S%z", time.localtime(moment))
+    return f"{text[:-2]}:{text[-2:]}"
