@@ -1,0 +1,1 @@
+"""How each shimmed command reads its arguments."""

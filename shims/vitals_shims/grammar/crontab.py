@@ -1,0 +1,47 @@
+"""crontab as Debian, cronie, busybox and macOS read it: a change in any of them is a mutation."""
+
+from collections.abc import Sequence
+
+from vitals_shims.grammar.call import Call, Kind, is_option, short_options
+
+_WITH_VALUE = "ucx"
+_INSTALL_OPTIONS = frozenset("ucxibs")
+_REPORT_OPTIONS = frozenset(("h", "V", "T", "help", "version"))
+
+
+def parse(args: Sequence[str]) -> Call:
+    options: list[tuple[str, str]] = []
+    operands: list[str] = []
+    leading: set[str] = set()
+    words = iter(args)
+    for word in words:
+        if word == "--":
+            operands.extend(words)
+        elif not is_option(word):
+            operands.append(word)
+        else:
+            found = [(word[2:], "")] if word[1] == "-" else list(short_options(word, words, _WITH_VALUE))
+            options += found
+            # macOS stops at the first operand and installs it, whatever follows.
+            if not operands:
+                leading.update(name for name, _ in found)
+    kind, verb = _operation(leading, {name for name, _ in options}, bool(operands))
+    return Call(kind, verb, tuple(operands), tuple(options))
+
+
+def _operation(leading: set[str], given: set[str], has_operand: bool) -> tuple[Kind, str]:
+    if leading & {"r", "d"}:
+        return "mutate", "remove"
+    if "e" in leading:
+        return "mutate", "edit"
+    if "l" in leading:
+        return "read", "list"
+    if leading & _REPORT_OPTIONS:
+        return "read", "other"
+    # With -n, cronie sets the cluster host and Debian only checks the file. Neither installs it.
+    if leading - _INSTALL_OPTIONS or "n" in given:
+        return "mutate", "other"
+    # Here cronie shows the cluster host and busybox its usage.
+    if "c" in leading and not has_operand:
+        return "read", "other"
+    return "mutate", "replace"
