@@ -58,7 +58,7 @@ POWER_VERBS = _words("""
     default emergency exit halt hibernate hybrid-sleep kexec poweroff reboot rescue sleep soft-reboot
     suspend suspend-then-hibernate
 """)
-_CHANGE_VERBS = _words("""
+CHANGE_VERBS = _words("""
     add-requires add-wants bind cancel clean condreload condrestart condstop daemon-reexec daemon-reload
     disable edit enable enqueue-marked force-reload freeze import-environment isolate kill link mask
     mount-image preset preset-all reenable reload reload-or-restart reload-or-try-restart reset-failed
@@ -87,7 +87,7 @@ def parse(args: Sequence[str]) -> Call:
     if any(name in ("help", "version") for name, _ in options):
         return Call("read", verb, operands, tuple(options))
     # An option newer than these tables may take a value, which then looks like the verb.
-    if verb_in_doubt and verb not in _CHANGE_VERBS and operands and operands[0] in _CHANGE_VERBS:
+    if verb_in_doubt and verb not in CHANGE_VERBS and operands and operands[0] in CHANGE_VERBS:
         verb, operands = operands[0], operands[1:]
     return Call(_kind(verb, operands) if plain else "read", verb, operands, tuple(options))
 
@@ -97,11 +97,15 @@ def _options(word: str, rest: Iterator[str]) -> list[tuple[str, str]]:
         bundle = short_options(word, rest, "".join(SHORT_WITH_VALUE))
         return [(_SHORT.get(letter, letter), value) for letter, value in bundle]
     typed, equals, value = word[2:].partition("=")
+    name, takes_value = long_option(typed)
+    return [(name, next(rest, "") if takes_value and not equals else value)]
+
+
+def long_option(typed: str) -> tuple[str, bool]:
+    """The full name of a possibly abbreviated option, and whether it takes a value."""
     matches = {typed} if typed in _LONG else {name for name in _LONG if name.startswith(typed)}
     matches = matches - _RECENT or matches
-    if matches and matches <= LONG_WITH_VALUE and not equals:
-        value = next(rest, "")
-    return [(matches.pop() if len(matches) == 1 else typed, value)]
+    return min(matches) if len(matches) == 1 else typed, bool(matches) and matches <= LONG_WITH_VALUE
 
 
 def _kind(verb: str, operands: tuple[str, ...]) -> Kind:

@@ -1,0 +1,30 @@
+# Gathers the option letters before the first operand in _vitals.
+vitals_is_read() {
+	shift 2
+	_vitals=
+	while [ $# -gt 0 ]; do
+		case $1 in
+		--)
+			shift
+			break
+			;;
+		--help | --version) _vitals=${_vitals}h ;;
+		--?) return 1 ;;
+		--*) _vitals=${_vitals}+ ;;
+		-?*)
+			_vitals=$_vitals${1%%[ucx]*}
+			case ${1#"${1%%[ucx]*}"} in c*) _vitals=${_vitals}c ;; esac
+			case $1 in "${1%%[ucx]*}"?) [ $# -lt 2 ] || shift ;; esac
+			;;
+		*) break ;;
+		esac
+		shift
+	done
+	case $#:$_vitals in
+	*[rde]*) return 1 ;;
+	*[lhVT]*) return 0 ;;
+	*:*[!cibs-]*) return 1 ;;
+	0:*c*) return 0 ;;
+	esac
+	return 1
+}
