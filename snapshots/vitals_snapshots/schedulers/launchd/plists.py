@@ -1,0 +1,65 @@
+"""What a property list says. Its `Label` key names the job, whatever the file is called."""
+
+import codecs
+import functools
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from vitals_snapshots.model import File, Source
+from vitals_snapshots.schedulers.tree import read_tree
+
+
+def read_plists(roots: Iterable[str]) -> tuple[dict[str, File], tuple[str, ...]]:
+    return read_tree(roots, 1, lambda path: path.endswith(".plist"))
+
+
+def definition(path: str, file: File) -> Mapping[str, Any]:
+    """The job's keys, or none if the file defines no job. A symlink is read as its target is now."""
+    if file.link is not None:
+        target = os.path.realpath(os.path.join(os.path.dirname(path), file.link))
+        file = read_tree([target], 0)[0].get(target, File())
+    return _parsed(file.data)
+
+
+@functools.lru_cache(maxsize=1024)
+def _parsed(data: bytes) -> Mapping[str, Any]:
+    import plistlib
+
+    try:
+        if data.startswith(b"bplist"):
+            keys = plistlib.loads(data)
+        else:
+            # Left to guess, plistlib refuses a file that opens with a blank line or a DOCTYPE.
+            keys = plistlib.loads(data.removeprefix(codecs.BOM_UTF8).lstrip(), fmt=plistlib.FMT_XML)
+    except Exception:  # plistlib answers damaged input with whichever error it runs into.
+        return {}
+    return keys if isinstance(keys, dict) and isinstance(keys.get("Label"), str) and keys["Label"] else {}
+
+
+def label_of(path: str, file: File) -> str:
+    """A file that names no job goes by its own name, which by custom is the label."""
+    return str(definition(path, file).get("Label") or os.path.basename(path).removesuffix(".plist"))
+
+
+def subjects(source: Source) -> dict[str, str]:
+    return {path: label_of(path, file) for path, file in source.files.items()}
+
+
+def count(source: Source) -> int:
+    return len(set(subjects(source).values()))
+
+
+def by_label(files: Mapping[str, File]) -> dict[str, dict[str, File]]:
+    """Each label's files. There can be several, as when a plist was copied and not edited."""
+    grouped: dict[str, dict[str, File]] = {}
+    for path, file in sorted(files.items()):
+        grouped.setdefault(label_of(path, file), {})[path] = file
+    return grouped
+
+
+def runs_when_loaded(keys: Mapping[str, Any]) -> str:
+    """The key that makes launchd start this job on loading it, if there is one."""
+    if keys.get("OnDemand") is False:  # The old spelling of KeepAlive.
+        return "OnDemand is false"
+    return next((key for key in ("RunAtLoad", "KeepAlive", "QueueDirectories") if keys.get(key)), "")
