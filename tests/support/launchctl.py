@@ -125,8 +125,8 @@ class Launchd:
     def do_bootout(self, target, *paths):
         domain, label = self.resolve(target)
         labels = [label] if label else [read_plist(path)["Label"] for path in plists_in(paths)]
-        for label in labels if label or paths else list(domain["jobs"]):
-            self.drop(domain, label, self.state["stopping_polls"])
+        for each in labels if label or paths else list(domain["jobs"]):
+            self.drop(domain, each, self.state["stopping_polls"])
 
     def do_load(self, *args, loading=True):
         for path in plists_in(arg for arg in args if not arg.startswith("-")):
