@@ -17,7 +17,7 @@ class File(NamedTuple):
 class Source(NamedTuple):
     """What one scheduler holds in one scope at one moment.
 
-    `name` is the scheduler's, with a suffix for any scope but the user's own: `cron`, `cron:alice`,
+    `name` is the scheduler's, with a suffix for any scope but the user's own: `cron`, `cron:@alice`,
     `systemd:system`. `files` is keyed by absolute path. `live` gives the state of each unit or label
     that has one (it is active, loaded or disabled), and is None where the manager could not be asked.
     `unreadable` names files and folders that exist but could not be read; restore leaves them alone.
@@ -94,3 +94,12 @@ class Plan(NamedTuple):
     steps: tuple[Put | Run, ...] = ()
     notes: tuple[str, ...] = ()
     needs_root: bool = False
+
+
+class Actor(NamedTuple):
+    """Whoever makes a change. `key` tells one from another, and `label` is for reading."""
+
+    key: str
+    label: str
+    host: str | None = None
+    session: str | None = None

@@ -43,3 +43,12 @@ def scheduler_of(source: str) -> Scheduler:
 
 def all_sources() -> list[str]:
     return [source for name in BY_COMMAND.values() for source in scheduler_of(name).sources()]
+
+
+def is_crontab(source: str) -> bool:
+    """Whether the source is one table behind the `crontab` command.
+
+    Those are read and written under the lock and compared line by line. The other schedulers'
+    commands may start a unit that calls a shim, so the lock is never held while they run.
+    """
+    return scheduler_name(source) == "cron" and source != "cron:system"

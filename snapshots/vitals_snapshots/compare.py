@@ -1,0 +1,64 @@
+"""What changed between two recorded states."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from fnmatch import fnmatchcase
+
+from vitals_core.files import as_bytes
+from vitals_core.redact import shown
+from vitals_core.words import clipped
+from vitals_snapshots.model import JobChange, Source
+from vitals_snapshots.schedulers import scheduler_name, scheduler_of
+from vitals_snapshots.store import Damaged, blobs, manifests
+from vitals_snapshots.store.journal import Entry, Noted
+from vitals_snapshots.store.manifests import Record
+
+_MOST_NOTED = 500
+_SUBJECT_WIDTH = 400
+
+
+def key_of(subject: str) -> str:
+    """Names a unit, a label or a crontab line in the journal without repeating a secret in it."""
+    return blobs.digest(as_bytes(subject))[:16]
+
+
+def is_named(subject: str, names: Iterable[str]) -> bool:
+    return any(subject == name or fnmatchcase(subject, name) for name in names)
+
+
+def changes(before: Source, after: Source, names: Sequence[str] = ()) -> list[JobChange]:
+    """Leaves out the scheduler's own comings and goings, unless `names` asks for them."""
+    if "not captured" in (before.state, after.state):
+        return []
+    asked = [name for name in names if name != "*"]
+    found = scheduler_of(after.name).changes(before, after)
+    return [change for change in found if not change.incidental or is_named(change.subject, asked)]
+
+
+def between(
+    old: Mapping[str, Record], new: Mapping[str, Record], only: Collection[str] | None = None
+) -> list[JobChange]:
+    found = []
+    for name in new:
+        if name in old and old[name] != new[name] and (only is None or name in only):
+            try:
+                found += changes(manifests.source_of(name, old[name]), manifests.source_of(name, new[name]))
+            except Damaged:
+                found.append(JobChange(name, name, "changed (the earlier copy is damaged)"))
+    return found
+
+
+def noted(change: JobChange) -> Noted:
+    subject = clipped(shown(change.subject), _SUBJECT_WIDTH)
+    return Noted(change.source, change.action, subject, key_of(change.subject), change.removes_job)
+
+
+def with_changes(entry: Entry, found: Sequence[JobChange]) -> Entry:
+    units = {source: set(names) for source, names in entry.units.items()}
+    for change in found:
+        if scheduler_name(change.source) != "cron":
+            units.setdefault(change.source, set()).add(change.subject)
+    return entry._replace(
+        changes=[noted(change) for change in found[:_MOST_NOTED]],
+        more=max(0, len(found) - _MOST_NOTED),
+        units={source: sorted(names) for source, names in units.items()},
+    )

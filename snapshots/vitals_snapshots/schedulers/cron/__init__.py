@@ -1,0 +1,69 @@
+"""cron: users' tables behind `crontab`, and the system's files under /etc."""
+
+import os
+from collections import Counter
+from collections.abc import Mapping, Sequence, Set
+
+from vitals_shims.classify import classify
+from vitals_shims.real import find_real
+from vitals_snapshots.model import File, JobChange, Plan, Run, Scope, Source
+from vitals_snapshots.schedulers import tree
+from vitals_snapshots.schedulers.cron import spool, table
+
+SYSTEM = "cron:system"
+SYSTEM_ROOTS = ("/etc/crontab", "/etc/cron.d")
+
+
+def sources() -> list[str]:
+    tables = [spool.OWN, *spool.other_users()] if find_real("crontab") else []
+    return [*tables, SYSTEM] if any(map(os.path.exists, SYSTEM_ROOTS)) else tables
+
+
+def capture(name: str) -> Source:
+    if name != SYSTEM:
+        return spool.capture(name)
+    files, unreadable = tree.read_tree(SYSTEM_ROOTS, 1)
+    return Source(name, "present", files, unreadable=unreadable)
+
+
+def scope(args: Sequence[str]) -> Scope:
+    return Scope(spool.source_name(classify("crontab", args).options))
+
+
+def count(source: Source) -> int:
+    return sum(len(table.jobs(file.data)) for file in source.files.values())
+
+
+def subjects(source: Source) -> Mapping[str, str]:
+    return {path: path for path in source.files}
+
+
+def changes(before: Source, after: Source) -> list[JobChange]:
+    found = []
+    for path in tree.differing_paths(before, after):
+        old, new = before.files.get(path), after.files.get(path)
+        action = "created" if old is None else "deleted" if new is None else "edited"
+        found += _line_changes(after.name, (old or File()).data, (new or File()).data) or [
+            JobChange(after.name, path, action)
+        ]
+    return found
+
+
+def _line_changes(source: str, old: bytes, new: bytes) -> list[JobChange]:
+    old_lines, new_lines = Counter(table.lines(old)), Counter(table.lines(new))
+    lost = {job.line for job in table.removed_jobs(old, new, with_user=source == SYSTEM)}
+    return [
+        *(JobChange(source, line, "removed", line in lost) for line in (old_lines - new_lines).elements()),
+        *(JobChange(source, line, "added") for line in (new_lines - old_lines).elements()),
+    ]
+
+
+def plan(current: Source, wanted: Source, touched: Set[str]) -> Plan:
+    if current.name == SYSTEM:
+        return Plan(wanted, tuple(tree.puts(current, wanted)), needs_root=True)
+    data = spool.table_of(wanted)
+    if data == spool.table_of(current):
+        return Plan(wanted)
+    # Through stdin, because Debian cuts a file argument to 99 characters.
+    step = Run(spool.command(current.name, "-r" if data is None else "-"), data or b"")
+    return Plan(wanted, (step,), needs_root="-u" in step.argv)

@@ -1,0 +1,86 @@
+"""The lines of a crontab, read as cron reads them."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from vitals_core.files import as_text
+
+_VARIABLE = r"""[ \t]*("[^"]*"|'[^']*'|[^\s=]+)[ \t]*=[ \t]*(.*)"""
+_BLANKS = r"[ \t]+"
+
+
+class Job(NamedTuple):
+    """`command` is the rest of the line as written, with any `%` and carriage return still in it."""
+
+    number: int
+    line: str
+    schedule: str
+    user: str | None
+    command: str
+    variables: Mapping[str, str]
+
+
+def lines(data: bytes) -> list[str]:
+    """The lines that say anything. Only a line feed ends one."""
+    return [line for line in as_text(data).removeprefix("\ufeff").split("\n") if line.strip()]
+
+
+def is_comment(line: str) -> bool:
+    return line.lstrip().startswith("#")
+
+
+def jobs(data: bytes, *, with_user: bool = False) -> list[Job]:
+    """Every line that is not blank, a comment or a variable, even if cron would reject it."""
+    found = []
+    variables: dict[str, str] = {}
+    for number, line in enumerate(as_text(data).removeprefix("\ufeff").split("\n"), 1):
+        if not line.strip() or is_comment(line):
+            continue
+        if "=" in line and (setting := re.fullmatch(_VARIABLE, line)):
+            variables = {**variables, _unquoted(setting[1]): _unquoted(setting[2].rstrip(" \t"))}
+            continue
+        fields = 1 if line.lstrip().startswith("@") else 5
+        words = re.split(_BLANKS, line.lstrip(" \t"), maxsplit=fields + with_user)
+        words += [""] * (fields + with_user + 1 - len(words))
+        user = words[fields] if with_user else None
+        found.append(Job(number, line, " ".join(words[:fields]).strip(), user, words[-1], variables))
+    return found
+
+
+def _unquoted(text: str) -> str:
+    return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "\"'" else text
+
+
+def removed_jobs(old: bytes, new: bytes, *, with_user: bool = False) -> list[Job]:
+    """The jobs of `old` that `new` no longer runs. One that only has another schedule is not removed."""
+    old_jobs, new_jobs = jobs(old, with_user=with_user), jobs(new, with_user=with_user)
+    had = {_identity(job) for job in old_jobs}
+    has = {_identity(job) for job in new_jobs}
+    arrivals = [command for _, command in has - had]
+    removed = []
+    for job in old_jobs:
+        if _identity(job) in has:
+            continue
+        if job.command.strip() in arrivals:
+            arrivals.remove(job.command.strip())
+        else:
+            removed.append(job)
+    return removed
+
+
+def _identity(job: Job) -> tuple[str, str]:
+    return job.schedule, job.command.strip()
+
+
+def is_wipe(old: bytes, new: bytes) -> bool:
+    """Whether `new` keeps none of the commands or comments of `old`, beyond removing its only job."""
+    old_jobs, new_jobs = jobs(old), jobs(new)
+    if not old_jobs or (len(old_jobs) == 1 and not new_jobs):
+        return False
+    return not _substance(old, old_jobs) & _substance(new, new_jobs)
+
+
+def _substance(data: bytes, its_jobs: list[Job]) -> set[str]:
+    comments = {line.strip() for line in lines(data) if is_comment(line)}
+    return comments | {job.command.strip() for job in its_jobs}
