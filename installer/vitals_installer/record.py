@@ -1,0 +1,63 @@
+"""What install did, with a copy of each file as it was before: `record.json` and `copies/SHA256`."""
+
+import hashlib
+from pathlib import Path
+from typing import NamedTuple
+
+from vitals_core.files import make_private_dir, read_record, write_atomic, write_record
+from vitals_core.paths import state_dir
+
+VERSION = 1
+
+
+class Entry(NamedTuple):
+    kind: str
+    original: str | None  # The name of the copy, or None if we created the file.
+    written: str  # The digest of what we left there.
+
+
+class Record(NamedTuple):
+    files: dict[str, Entry]  # By real path.
+    folders: list[str]  # Those that we created.
+
+    def original(self, target: Path, current: bytes, otherwise: bytes | None) -> bytes | None:
+        """The file as it was before install, if nobody has edited it since and its copy is sound."""
+        entry = self.files.get(str(target))
+        if entry is None or entry.written != digest(current):
+            return otherwise
+        if entry.original is None:
+            return None
+        try:
+            copy = (folder() / "copies" / entry.original).read_bytes()
+        except OSError:
+            return otherwise
+        return copy if digest(copy) == entry.original else otherwise
+
+
+def folder() -> Path:
+    return state_dir() / "install"
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def keep_copy(data: bytes) -> str:
+    make_private_dir(folder() / "copies")
+    write_atomic(folder() / "copies" / digest(data), data)
+    return digest(data)
+
+
+def load() -> Record:
+    """A missing or damaged record is an empty one: our marks in the files are enough to uninstall."""
+    stored = read_record(folder() / "record.json", VERSION) or {}
+    try:
+        files = {path: Entry(**entry) for path, entry in stored["files"].items()}
+        return Record(files, [str(path) for path in stored["folders"]])
+    except (KeyError, TypeError, AttributeError):
+        return Record({}, [])
+
+
+def save(record: Record) -> None:
+    files = {path: entry._asdict() for path, entry in record.files.items()}
+    write_record(folder() / "record.json", VERSION, {"files": files, "folders": record.folders}, durable=True)
