@@ -33,7 +33,7 @@ def install(shims: Shims = False, yes: Yes = False, dry_run: DryRun = False) -> 
         if not planned.changes_anything:
             typer.echo("Nothing to change." if planned.plan.notes else "Already installed.")
         elif _agreed(planned, "write", yes=yes, dry_run=dry_run):
-            snapshot = setup.install(planned, take_snapshot)
+            snapshot = setup.install(planned, lambda: take_snapshot("before install"))
             typer.echo(f"\nInstalled: {_tally(planned, 'written')}.")
             typer.echo(f"Snapshot {snapshot[:8]} holds your jobs as they are now.")
         else:
