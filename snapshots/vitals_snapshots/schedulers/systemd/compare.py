@@ -36,7 +36,7 @@ def changes(before: Source, after: Source) -> list[JobChange]:
         if unit in moved:
             words.append(_state_word(old, new, unit))
         removes_job = not incidental and not _LOSSES.isdisjoint(words)
-        # Stopping a transient timer deletes it, whether or not it would have gone by itself.
+        # A one-off transient timer may have fired, but if the command named it, it was cancelled.
         removes_job |= "removed" in words and type_of(unit) == "timer"
         found.append(JobChange(after.name, unit, ", ".join(words), removes_job, incidental))
     return found

@@ -84,7 +84,7 @@ def _file_steps(now: Units, then: Units) -> tuple[dict[str, File], list[Put], li
         file = then.source.files.get(path)
         if entry.transient:
             continue
-        if entry.outside and file is None:
+        if entry.outside and file is None and not _in_linked_folder(path, then.source):
             # It only drops out of sight when its link goes: the file is not ours to delete.
             unwritten.add(path)
         elif entry.outside and path not in files and os.path.lexists(path):
@@ -108,6 +108,15 @@ def _file_steps(now: Units, then: Units) -> tuple[dict[str, File], list[Put], li
             files[path] = now.source.files[path]
             notes.append(f"{tilde(path)} is outside systemd's folders, and is not deleted")
     return files, writes, notes
+
+
+def _in_linked_folder(path: str, source: Source) -> bool:
+    """Whether the capture looked into the file's folder, through a link such as `a.service.d`."""
+    return any(
+        os.path.realpath(os.path.join(os.path.dirname(link), file.link)) == os.path.dirname(path)
+        for link, file in source.files.items()
+        if file.link is not None
+    )
 
 
 def _limits(current: Source, wanted: Source, writes: bool, touched: Set[str]) -> list[str]:
