@@ -20,13 +20,18 @@ def parse(args: Sequence[str]) -> Call:
         elif not is_option(word):
             operands.append(word)
         else:
-            found = [(word[2:], "")] if word[1] == "-" else list(short_options(word, words, _WITH_VALUE))
+            found = [_long_option(word)] if word[1] == "-" else list(short_options(word, words, _WITH_VALUE))
             options += found
             # macOS stops at the first operand and installs it, whatever follows.
             if not operands:
                 leading.update(name for name, _ in found)
     kind, verb = _operation(leading, {name for name, _ in options}, bool(operands))
     return Call(kind, verb, tuple(operands), tuple(options))
+
+
+def _long_option(word: str) -> tuple[str, str]:
+    # No crontab has others. They keep their dashes, so that `--r` is not taken for `-r`.
+    return word[2:] if word in ("--help", "--version") else word, ""
 
 
 def _operation(leading: set[str], given: set[str], has_operand: bool) -> tuple[Kind, str]:

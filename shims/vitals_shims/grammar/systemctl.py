@@ -11,17 +11,20 @@ def _words(text: str) -> frozenset[str]:
 
 LONG_WITH_VALUE = _words("""
     boot-loader-entry boot-loader-menu capsule check-inhibitors drop-in host image image-policy job-mode
-    kill-subgroup kill-value kill-whom legend lines machine message output preset-mode property
+    kernel-cmdline kill-subgroup kill-value kill-whom legend lines machine message output preset-mode property
     reboot-argument root signal state timestamp type what when
 """)
 LONG_FLAGS = _words("""
     after all before dry-run fail failed firmware-setup force full global help ignore-dependencies
-    ignore-inhibitors irreversible marked mkdir no-ask-password no-block no-legend no-pager no-reload
-    no-wall no-warn now plain quiet read-only recursive reverse runtime show-transaction show-types stdin
-    system user value verbose version wait with-dependencies
+    ignore-inhibitors irreversible kernel-cmdline-reuse marked mkdir no-ask-password no-block no-legend
+    no-pager no-reload no-wall no-warn now plain quiet read-only recursive reverse runtime show-transaction
+    show-types stdin system user value verbose version wait with-dependencies
 """)
 # Added after systemd 252, where the abbreviations that they make ambiguous still work.
-_RECENT = _words("capsule drop-in image-policy kill-subgroup kill-value no-warn stdin verbose when")
+_RECENT = _words("""
+    capsule drop-in image-policy kernel-cmdline kernel-cmdline-reuse kill-subgroup kill-value no-warn stdin
+    verbose when
+""")
 
 SHORT_WITH_VALUE = {
     "C": "capsule",
@@ -59,9 +62,9 @@ POWER_VERBS = _words("""
     suspend suspend-then-hibernate
 """)
 CHANGE_VERBS = _words("""
-    add-requires add-wants bind cancel clean condreload condrestart condstop daemon-reexec daemon-reload
-    disable edit enable enqueue-marked force-reload freeze import-environment isolate kill link mask
-    mount-image preset preset-all reenable reload reload-or-restart reload-or-try-restart reset-failed
+    add-requires add-wants bind cancel clean clear-jobs condreload condrestart condstop daemon-reexec
+    daemon-reload disable edit enable enqueue-marked force-reload freeze import-environment isolate kill link
+    mask mount-image preset preset-all reenable reload reload-or-restart reload-or-try-restart reset-failed
     restart revert set-default set-environment set-property start stop switch-root thaw
     try-reload-or-restart try-restart unmask unset-environment
 """)

@@ -1,4 +1,4 @@
-# Gathers the option letters before the first operand in _vitals.
+# Gathers the option letters before the first operand in _vitals, with a plus for what is no letter.
 vitals_is_read() {
 	shift 2
 	_vitals=
@@ -9,9 +9,9 @@ vitals_is_read() {
 			break
 			;;
 		--help | --version) _vitals=${_vitals}h ;;
-		--?) return 1 ;;
 		--*) _vitals=${_vitals}+ ;;
 		-?*)
+			case ${1%%[ucx]*} in -*-*) _vitals=${_vitals}+ ;; esac
 			_vitals=$_vitals${1%%[ucx]*}
 			case ${1#"${1%%[ucx]*}"} in c*) _vitals=${_vitals}c ;; esac
 			case $1 in "${1%%[ucx]*}"?) [ $# -lt 2 ] || shift ;; esac
