@@ -9,6 +9,8 @@
 
 vitals_is_shim() {
 	[ "$1" -ef "$0" ] && return 0
+	# dash reads a byte at a time, and a binary's first line can be long. No shim is set-id, as crontab is.
+	case $1 in /usr/bin/* | /bin/*) if [ -g "$1" ] || [ -u "$1" ]; then return 1; fi ;; esac
 	[ -r "$1" ] || return 1
 	{ read -r _vitals && [ "${_vitals#\#!}" != "$_vitals" ] && read -r _vitals; } <"$1" || return 1
 	case $_vitals in '@MARKER@'*) return 0 ;; esac
