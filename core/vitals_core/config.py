@@ -1,6 +1,5 @@
 """The user's settings. No file is needed, and a setting that is wrong falls back to its default."""
 
-import math
 import os
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
@@ -25,9 +24,9 @@ class Config(NamedTuple):
 def _duration(value: object) -> float:
     if isinstance(value, str):
         return parse_duration(value)
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < math.inf:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < 1e18:
         raise ValueError('expected seconds, or a length such as "10m", "12h" or "7d"')
-    return value
+    return float(value)
 
 
 def _switch(value: object) -> bool:
@@ -70,17 +69,24 @@ def load() -> Config:
 
 def _from_file() -> tuple[dict[str, Any], list[str]]:
     path = paths.config_file()
-    if not os.path.exists(path):
+    if not os.path.lexists(path):
         return {}, []
     try:
         document, text = read_toml(path)
     except (OSError, ValueError) as error:
         return {}, [f"{paths.tilde(path)}: {cause(error)}; using the defaults"]
-    values, problems = {}, []
+    values: dict[str, Any] = {}
+    problems = []
+    seen = set()
     for key, value in _flattened(document):
         try:
             if key not in KEYS:
                 raise ValueError(_unknown(key))
+            # TOML lets `window` and `Window` stand side by side, but here they are one key.
+            if key in seen:
+                values.pop(key, None)
+                raise ValueError("it is set twice")
+            seen.add(key)
             values[key] = KEYS[key](value)
         except ValueError as error:
             line = line_of(text, key.split("."))

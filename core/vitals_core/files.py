@@ -60,7 +60,7 @@ def read_record(path: Path, version: int) -> dict[str, Any] | None:
     """What `write_record` stored, or None if it is missing, damaged or of another version."""
     try:
         record = json.loads(path.read_bytes())
-    except (OSError, ValueError):
+    except (OSError, ValueError, RecursionError):
         return None
     return record if isinstance(record, dict) and record.pop("version", None) == version else None
 

@@ -13,25 +13,48 @@ MASK = "***"
 _SECRET_ENDINGS = (
     *("token", "secret", "password", "passwd", "passphrase", "apikey", "accesskey", "secretkey"),
     *("privatekey", "authkey", "credential", "credentials", "authorization", "cookie", "signature"),
+    *("encryptionkey", "masterkey", "signingkey", "licensekey", "sshpass", "dbpass", "pgpass", "dbpwd"),
 )
 _SECRET_WORDS = {"key", "pass", "pwd", "pw", "auth", "pat", "sig", "dsn", "bearer", "jwt", "secrets", "psk"}
 # A name that ends in one of these says where or what a secret is, and does not hold it.
-_ABOUT_A_SECRET = {"file", "path", "dir", "sock", "name", "type", "stdin", "command", "cmd", "env", "mode"}
+_ABOUT_A_SECRET = {
+    *("file", "path", "dir", "sock", "name", "type", "stdin", "command", "cmd", "env", "mode", "user"),
+    *("username", "limit", "length", "size", "count", "budget", "ttl", "timeout", "method", "enabled"),
+}
 _HINTS = (*_SECRET_ENDINGS, *_SECRET_WORDS)
 
 _NAME = r"(?<![\w.-])(?P<name>[\w.-]{1,80})"
 _VALUE = r"""(?P<value>(?:"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'|\\.|[^\s"'&;|<>])++|["'][^\n]*+)"""
 
 _TOKENS = (
-    r"(?<![A-Za-z0-9])(?:(?:sk|xai|pypi|glpat|xox[a-z]|xapp|tvly|pplx)-(?=[\w-]{0,200}[0-9A-Z])[\w-]{12,}"
+    r"(?<![A-Za-z0-9])(?:(?:sk|xai|pypi|glpat|xox[a-z]|xapp|tvly|pplx)-"
+    # Something random must follow, or `sk-learn-pipeline-v2` would pass for a key.
+    r"(?=[\w-]{0,80}?(?:[A-Z]|\d[a-z\d]{4}|[a-z\d]{4}\d|[a-z]{20}))[\w-]{12,}"
     r"|(?:[srp]k_(?:live|test)|gh[pousr]|github_pat|whsec|dop_v1|shpat|lin_api|sbp)_\w{12,}"
     r"|(?:hf|npm|gsk|ntn|r8)_[A-Za-z0-9]{24,}|(?:AKIA|ASIA)[A-Z0-9]{16}|AIza[\w-]{30,}|ya29\.[\w.-]{20,}"
     r"|SG\.[\w-]{16,}\.[\w-]{16,}|(?<![_-])eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*)"
 )
 
+_WORD = r"""("[^"\n]*"|'[^'\n]*'|\S+)"""
+_SCHEME = r"(?i:bearer|basic|token|bot) +"
+_VARIABLE = r"\$\{?[A-Z_][A-Z0-9_]*+\}?"
+
+# Short flags mean a password only to certain programs. The rows are as in _BY_SHAPE.
+_BY_PROGRAM = (
+    (
+        ("curl",),
+        r"""(\s(?:-[a-zA-Z]{0,8}u ?|--(?:proxy-)?user[ =])(?:"[^\s:"]{0,200}:|'[^\s:']{0,200}:))([^"'\n]+)""",
+    ),
+    (("curl",), r"""(\s(?:-[a-zA-Z]{0,8}u ?|--(?:proxy-)?user[ =])[^\s:"']{0,200}:)""" + _WORD),
+    (("mysql", "maria"), r"((?:mysql|maria)[^\n;|&]{0,300}?\s-p)" + _WORD),
+    (("sshpass",), r"(sshpass\s+-p ?)" + _WORD),
+    (("mongo", " login"), r"((?:mongo[a-z]*| login)(?=\s)[^\n;|&]{0,300}?\s-p )" + _WORD),
+    (("redis-cli",), r"(redis-cli[^\n;|&]{0,300}?\s-a )" + _WORD),
+)
+
 # (any of these lower-case hints, a pattern whose last group is the secret)
 _BY_SHAPE = (
-    (("://",), r"(://[^\s/:@]{0,200}:)([^\s/]{1,400})(?=@)"),
+    (("://",), r"""(://[^\s/:\[]{0,200}:)(?!\d{1,5}(?:/|\?\w+=))([^\s/]+|[^\s$"'][^\s@"']{1,200})(?=@)"""),
     (("://",), r"(://)([\w.%-]{16,400})(?=@)"),
     (("hooks.slack.com",), r"(hooks\.slack\.com/\w+/)([\w/-]+)"),
     (("/webhooks/",), r"(/api/webhooks/)([\w/-]+)"),
@@ -40,21 +63,21 @@ _BY_SHAPE = (
     (("authorization",), r"(?i)(authorization[ \t]*:[ \t]*(?:(?:bearer|basic|token|bot) +)?)([^\"'\n<]+)"),
     (("cookie",), r"(?i)(cookie[ \t]*:[ \t]*)([^\"'\n<]+)"),
     (("bearer",), r"(?i)(\bbearer +)([\w.~+/=-]{8,})"),
-    (("curl",), r"""(\s(?:-[a-zA-Z]{0,8}u ?|--(?:proxy-)?user[ =])["']?[^\s:"']{0,200}:)([^\s"']+)"""),
-    (("mysql", "maria"), r"""((?:mysql|maria)[^\n;|&]{0,300}?\s-p)("[^"\n]*"|'[^'\n]*'|\S+)"""),
-    (("sshpass",), r"""(sshpass\s+-p ?)("[^"\n]*"|'[^'\n]*'|\S+)"""),
-    (("mongo", " login"), r"""((?:mongo| login)[^\n;|&]{0,300}?\s-p )("[^"\n]*"|'[^'\n]*'|\S+)"""),
-    (("redis-cli",), r"""(redis-cli[^\n;|&]{0,300}?\s-a )("[^"\n]*"|'[^'\n]*'|\S+)"""),
+    *_BY_PROGRAM,
 )
 
 # (what the text must hold, what comes up to the value, the value); the name decides.
 _BY_NAME = (
     ("<key>", r"<key>(?P<name>[^<]{1,80})</key>\s*<string>", r"(?P<value>[^<]+)"),
     ("<string>-", r"<string>-(?P<name>[\w-]{1,80})</string>\s*<string>", r"(?P<value>[^<]+)"),
+    ("<string>", r"<string>(?P<name>[\w.-]{1,80})=", r"(?P<value>[^<]+)"),
+    ("set", rf"\b(?:setenv|config(?:ure)? set)[ \t]+{_NAME}[ \t]+", _VALUE),
     ("=", rf"(?m)^[ \t]*{_NAME}(?:[ \t]+=[ \t]*|=[ \t]+)", r"(?P<value>[^\r\n]+)"),
     ("=", r"""(?P<quote>["'])(?P<name>[\w.-]{1,80})=""", r"(?P<value>(?:(?!(?P=quote))[^\n])+)"),
     ("=", rf"{_NAME}[ \t]?=(?!=)[ \t]?", _VALUE),
-    (":", rf"""{_NAME}\\?["']?:[ \t]*\\?["']""", r"""(?P<value>[^"'\\\n]+)"""),
+    (":", rf"""{_NAME}["']?:[ \t]*(?P<quote>["'])""", r"(?P<value>(?:\\.|(?!(?P=quote))[^\n])++)"),
+    (":", rf"""{_NAME}\\["']:[ \t]*\\["']""", r"""(?P<value>[^"'\\\n]+)"""),
+    (":", r"(?:-H|--header)[ =]?(?P<name>[\w-]{1,80}):", _VALUE),
     (":", rf"{_NAME}:[ \t]+", r"""(?P<value>[^\s"',]+)"""),
     (":", r"""["'](?P<name>[\w-]{1,80}):""", r"""(?P<value>[^\s"',]+)"""),
     ("-", r"(?<![\w-])--?(?P<name>[a-zA-Z][\w-]{2,80})[ \t]+(?![-\d]?[->])", _VALUE),
@@ -69,7 +92,7 @@ def is_secret_name(name: str) -> bool:
     words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower())
     if not words or words[-1] in _ABOUT_A_SECRET or words[0] == "no":
         return False
-    return any(word in _SECRET_WORDS or word.endswith((*_SECRET_ENDINGS, "dbpass")) for word in words)
+    return any(word in _SECRET_WORDS or word.endswith(_SECRET_ENDINGS) for word in words)
 
 
 def _masked(text: str) -> str:
@@ -78,29 +101,25 @@ def _masked(text: str) -> str:
 
 def _is_reference(value: str) -> bool:
     """`$TOKEN` and `$(cat file)` fetch a secret and do not spell it."""
-    return re.fullmatch(r'"?(\$\{?[A-Z_][A-Z0-9_]*\}?|\$\(.*)"?', value.strip()) is not None
+    return re.fullmatch(rf'"?(?:{_SCHEME})?(?:{_VARIABLE}|\$\(.*)"?', value.strip()) is not None
+
+
+def _needs_no_mask(text: str, position: int) -> bool:
+    """Whether a reference or a mask starts here. Only the start is read, which keeps `redact` linear."""
+    harmless = rf"""(?:{_SCHEME})?(?:"?\$\(|(?:\*\*\*|"?{_VARIABLE})(?![^\s"'&;|<>,\\]))"""
+    return re.compile(harmless).match(text, position) is not None
 
 
 def _mask_named(text: str, lead: str, value: str) -> str:
     # The value is matched only after a secret name, so that an innocent `a=` hides nothing after it.
     pieces, done = [], 0
     for found in re.finditer(lead, text):
-        if found.start() < done or not is_secret_name(found["name"]):
+        if found.start() < done or not is_secret_name(found["name"]) or _needs_no_mask(text, found.end()):
             continue
-        whole = re.compile(lead + value).match(text, found.start())
-        if whole and not _is_reference(whole["value"]) and not _starts_masked(text, whole.start("value")):
+        if whole := re.compile(lead + value).match(text, found.start()):
             pieces += [text[done : whole.start("value")], _masked(whole["value"])]
             done = whole.end("value")
     return "".join(pieces) + text[done:]
-
-
-def _starts_masked(text: str, position: int) -> bool:
-    return (
-        re.compile(r"(?i)(?:(?:bearer|basic|token|bot) +)?(?:\*\*\*(?![\w*])|\$\{?[A-Z_]+\}?[\"'])").match(
-            text, position
-        )
-        is not None
-    )
 
 
 def redact(text: str) -> str:
@@ -127,25 +146,55 @@ def redact_value(name: str, value: str) -> str:
 
 def redact_argv(argv: Sequence[str]) -> list[str]:
     """Word by word, where a secret may hold spaces or follow its flag."""
-    words = []
-    for previous, word in zip(("", *argv), argv, strict=False):
-        name, equals, value = word.partition("=")
-        if previous.startswith("-") and "=" not in previous and not word.startswith("-"):
-            if is_secret_name(previous):
-                words.append(redact_value(previous, word))
-                continue
-            # Short flags mean a password only to certain programs, which `redact` knows by name.
-            context = f"{' '.join(argv[:3])} {previous} "
-            if len(previous) <= 6 and not redact(context + word).endswith(redact(word)):
-                words.append(MASK)
-                continue
-        if equals and " " not in name and "/" not in name:
-            words.append(f"{redact(name)}={redact_value(name, value)}")
-        elif word.startswith("-p") and not redact(f"{argv[0]} {word}").endswith(word):
-            words.append("-p" + MASK)
+    passwords = _password_offsets(argv)
+    words, start = [], 0
+    for index, word in enumerate(argv):
+        offset = next((at for at in range(len(word)) if start + at in passwords), None) if passwords else None
+        start += len(word) + 1
+        if offset is not None:
+            words.append(redact(word[:offset]) + MASK)
+        elif given := _name_given_to(word, argv[max(index - 2, 0) : index]):
+            words.append(redact_value(given, word))
+        elif names := re.match(r"(?:[\w.-]++=){1,4}", word):
+            words.append(_redact_assignment(word, names[0].split("=")[:-1]))
         else:
             words.append(redact(word))
     return words
+
+
+def _redact_assignment(word: str, names: Sequence[str]) -> str:
+    """Names can nest, as in `--setenv=TOKEN=value`. All that follows a secret one is its value."""
+    for depth, name in enumerate(names, 1):
+        if is_secret_name(name):
+            return f"{redact('='.join(names[:depth]))}={redact_value(name, word.split('=', depth)[-1])}"
+    return redact(word)
+
+
+def _password_offsets(argv: Sequence[str]) -> set[int]:
+    """Where passwords start in the words joined by spaces."""
+    line = " ".join(argv)
+    patterns = [pattern for hints, pattern in _BY_PROGRAM if any(hint in line for hint in hints)]
+    if not patterns:
+        return set()
+    # Inside a word, blanks, quotes and separators are ordinary characters.
+    line = " ".join(re.sub(r"""[\s"';|&]""", "_", word) for word in argv)
+    return {m.start(2) for pattern in patterns for m in re.finditer(pattern, line) if not _is_reference(m[2])}
+
+
+def _name_given_to(word: str, before: Sequence[str]) -> str:
+    """The secret name that the two words before this one give it, if any."""
+    if not before or "=" in before[-1]:
+        return ""
+    if before[-1] in ("-H", "--header"):
+        header, _, value = word.partition(":")
+        return (
+            header
+            if not value.startswith(" ") and not _is_reference(value) and is_secret_name(header)
+            else ""
+        )
+    follows_flag = before[-1].startswith("-") and not word.startswith("--")
+    is_set = len(before) == 2 and before[0] in ("setenv", "set")
+    return before[-1] if (follows_flag or is_set) and is_secret_name(before[-1]) else ""
 
 
 def printable(text: str) -> str:

@@ -1,0 +1,188 @@
+import shlex
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from vitals_core.redact import printable, redact, redact_argv, redact_value, shown
+
+SECRET = "hunter" + "2Zq9"
+BODY = "a1B2c3D4e5" * 4
+
+# § stands where the secret goes.
+HOLDERS = [
+    "API_KEY=§ run",
+    "0 3 * * * DB_PASSWORD=§ backup; echo done",
+    "export githubToken=§",
+    "PGPASSWORD=§ psql",
+    "MYSQL_PWD=§ mysql",
+    "SSHPASS=§ sshpass -e ssh h",
+    "OPENAI_KEY_2=§",
+    "ENCRYPTIONKEY=§",
+    "password = §\r\nnext = 1",
+    "Environment=TOKEN=§ MODE=fast",
+    'Environment="TOKEN=§" "MODE=fast"',
+    "systemd-run --setenv=SECRET_KEY=§ x",
+    "launchctl setenv API_TOKEN §",
+    "aws configure set aws_secret_access_key §",
+    "curl 'https://h.example/x?a=1&access_token=§&b=2'",
+    "curl -H 'Authorization: Bearer §' https://h.example",
+    'curl -H "authorization:Basic §" https://h.example',
+    "curl -H 'X-Api-Key: §' h",
+    "curl -H X-Api-Key:§ h",
+    "curl -H 'Cookie: §' h",
+    "curl -u me:§ h",
+    "curl -fsSu me:§ h",
+    "curl --user=me:§ h",
+    "psql postgres://me:§@db.example/app",
+    "redis://:§@db.example",
+    "smtp://me@mail.example:§@mail.example:587",
+    "tool --password § --verbose",
+    "tool --api-key=§ next",
+    "tool -token §",
+    "mysqldump -u root -p§ app",
+    "sshpass -p § ssh h",
+    "docker login -u me -p § r.example",
+    "redis-cli -h db -a § ping",
+    "openssl enc -pass pass:§",
+    '{"api_key": "§", "model": "m"}',
+    "{'password':'§'}",
+    '{"Authorization": "Bearer §"}',
+    '["tool", "--token", "§"]',
+    "client_secret: §",
+    "<key>API_TOKEN</key>\n\t<string>§</string>",
+    "<string>--password</string>\r\n<string>§</string>",
+    "<string>--password=§</string>",
+    "https://hooks.slack.com/services/§",
+]
+INNOCENT = [
+    "*/5 * * * * cd /srv && ./backup.sh --keep 7 >> /var/log/backup.log 2>&1",
+    "PATH=/usr/bin:/bin",
+    "MAILTO=me@example.com",
+    "SSH_AUTH_SOCK=/run/agent PWD=/srv",
+    "TOKEN_FILE=/etc/token tool --password-file /etc/pw --no-password db",
+    "TOKEN=$TOKEN KEY=${KEY} SECRET=$(cat /etc/s)",
+    'curl -H "Authorization: Bearer $TOKEN" h',
+    "MAX_TOKENS=4096 AUTHOR=me KEYBOARD=us MONKEY=1 BYPASS=1 PATTERN=x",
+    "TOKEN_LIMIT=4096 AUTH_USER=me PASSWORD_LENGTH=12",
+    "mkdir -p /srv/x && ssh -p 2222 h",
+    "mysql -u root -p app",
+    "git clone ssh://git@h.example:22/x https://h.example:8443/a@b",
+    "curl https://h.example:8443?to=me@example.com",
+    "systemctl --user restart task-runner-2024-nightly.service refresh-token.timer",
+    "systemctl enable --now rotate-api-key other.timer",
+    "/opt/sk-learn-pipeline-v2/run",
+    "commit 9fceb02d0ae598e95dc970b74767f19372d61af8",
+    "Description=Rotate the password and token",
+    "<key>Label</key><string>com.example.token</string><key>KeepAlive</key><true/>",
+    "rsync -a keys:/srv/x /backup",
+    "launchctl setenv MODE fast",
+]
+
+
+@pytest.mark.parametrize("holder", HOLDERS)
+def test_the_secret_goes_and_the_rest_stays(holder):
+    masked = redact(holder.replace("§", SECRET))
+    assert masked in (holder.replace("§", "***"), holder.replace("pass:§", "***"))
+    assert redact(masked) == masked
+
+
+@pytest.mark.parametrize(
+    "holder", [holder for holder in HOLDERS if holder[0] not in "<{[" and "\n" not in holder]
+)
+def test_a_command_hides_as_much_when_it_comes_as_words(holder):
+    if holder.startswith("client_secret"):
+        holder = shlex.quote(holder)
+    argv = shlex.split(holder.replace("§", SECRET))
+    masked = redact_argv(argv)
+    assert len(masked) == len(argv) and SECRET not in " ".join(masked)
+    assert [new for old, new in zip(argv, masked, strict=True) if SECRET not in old and new != old] == []
+
+
+@pytest.mark.parametrize("text", INNOCENT)
+def test_innocent_text_is_left_alone(text):
+    assert redact(text) == text
+    assert redact_argv(shlex.split(text)) == shlex.split(text)
+
+
+@pytest.mark.parametrize(
+    "key",
+    [
+        *(prefix + BODY for prefix in ("sk-", "sk-ant-api03-", "sk-proj-", "xoxb-", "glpat-", "AIza")),
+        *(prefix + "_" + BODY for prefix in ("ghp", "github_pat", "sk_live", "hf", "npm")),
+        "AKIA" + "A1B2" * 4,
+        f"eyJ{BODY}.{BODY}.{BODY}",
+    ],
+)
+def test_keys_are_known_by_their_shape(key):
+    assert redact(f"run ({key}) now") == "run (***) now"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'TOKEN="a §" run',
+        "TOKEN='a;§' run",
+        r'TOKEN="a\"§" run',
+        r"TOKEN=a\ § run",
+        'TOKEN="a §',
+        "TOKEN=***!§",
+        "TOKEN=${TOKEN:-§}",
+        "PASSWORD='$§'",
+        "https://me:a@§@h.example/",
+        "https://me:a/§@h.example/",
+        "https://§§@h.example/",
+        "curl -u 'me:a §' h",
+        '{"password": "a\\"§"}',
+        '{"password": "it\'s§"}',
+        "<string>PASSWORD=a&amp;§</string>",
+        "-----BEGIN RSA PRIVATE" + " KEY-----\n§\n§\n-----END RSA PRIVATE KEY-----",
+    ],
+)
+def test_no_tail_of_an_awkward_value_is_left(text):
+    masked = redact(text.replace("§", SECRET))
+    assert SECRET not in masked and masked.count("\n") == text.count("\n")
+
+
+def test_a_word_is_hidden_whole():
+    argv = ["tool", "--password", "two words", "TOKEN=two words", "--token", "--verbose"]
+    assert redact_argv(argv) == ["tool", "--password", "***", "TOKEN=***", "--token", "--verbose"]
+    assert redact_argv(["--setenv=TOKEN=two words=="]) == ["--setenv=TOKEN=***"]
+    assert redact_argv([]) == []
+
+
+def test_a_value_whose_name_is_known():
+    assert redact_value("X-Api-Key", SECRET) == "***"
+    assert redact_value("URL", f"x://a:{SECRET}@h") == "x://a:***@h"
+    assert redact_value("TOKEN", "${TOKEN}") == "${TOKEN}"
+
+
+@given(st.lists(st.sampled_from([*HOLDERS, "\n", "\\\n", '"', "'", " ", "TOKEN=", "curl\n-u a:"])))
+def test_the_number_of_lines_never_changes(pieces):
+    text = "".join(pieces)
+    assert redact(text).count("\n") == text.count("\n")
+
+
+def test_hostile_input_takes_linear_time():
+    # At this length, linear work takes a moment and quadratic work takes minutes: only a hang fails.
+    code = """
+from vitals_core.redact import redact, redact_argv
+for unit in ("a", " ", "\\n", "-", "'", "token=$(", "token=$(a", "token=***", "'token=$(", "://a:",
+             "sk-", "eyJ", "mysql ", "<key>token</key> ", "--token ", "token:", "\\\\", " -u "):
+    text = "token=: curl mysql sshpass " + unit * (100_000 // len(unit))
+    redact(text)
+    redact_argv([text, *["-p", "x"] * 200])
+"""
+    assert subprocess.run([sys.executable, "-c", code], timeout=60).returncode == 0
+
+
+def test_control_characters_are_spelled_out():
+    assert printable("a\x1b[2J\r\n\tb\u202e\udcff é") == "a\\x1b[2J\\r\\n b\\u202e\\xff é"
+    assert shown(f"TOKEN={SECRET} \x07") == "TOKEN=*** \\x07"
+
+
+@given(st.text(st.characters()))
+def test_anything_can_be_shown(text):
+    assert shown(text).isprintable()
