@@ -5,6 +5,8 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.machine import Machine
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -28,3 +30,8 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("LANG", "C.UTF-8")
     monkeypatch.setenv("TZ", "UTC")
     return folder
+
+
+@pytest.fixture
+def machine(home):
+    return Machine(home)

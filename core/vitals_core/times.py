@@ -39,3 +39,8 @@ def iso(moment: float) -> str:
     """The one way that JSON output writes a moment: ISO 8601 with the local offset."""
     text = time.strftime("%Y-%m-%dT%H:%M:%S%z", time.localtime(moment))
     return f"{text[:-2]}:{text[-2:]}"
+
+
+def local_of_iso(text: str) -> str:
+    """`local`, from what `iso` wrote."""
+    return text[:16].replace("T", " ")

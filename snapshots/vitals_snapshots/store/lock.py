@@ -3,6 +3,8 @@
 import contextlib
 from collections.abc import Iterator
 
+import filelock
+
 from vitals_core.files import make_private_dir
 from vitals_core.paths import state_dir
 from vitals_snapshots.store import Busy
@@ -14,8 +16,6 @@ class StateLock:
     """A child that inherits `descriptor` keeps the lock held even if this process is killed."""
 
     def __init__(self) -> None:
-        import filelock
-
         make_private_dir(state_dir())
         self.descriptor = -1
         self._lock = filelock.FileLock(

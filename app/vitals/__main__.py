@@ -1,0 +1,3 @@
+from vitals.main import main
+
+main()

@@ -1,0 +1,129 @@
+"""Commands that read and keep the record."""
+
+import time
+from typing import Annotated
+
+import typer
+
+from vitals.cli.output import AsJson, DryRun, print_json, print_lines, print_table, show, warn
+from vitals_core.errors import UsageError
+from vitals_core.times import iso, local, parse_duration
+from vitals_core.words import counted
+
+_USUAL_ROWS = 20
+Limit = Annotated[
+    int | None, typer.Option("--limit", "-n", min=0, help="How many; 0 for all. Default: 20, or all as JSON.")
+]
+
+
+def _rows_wanted(limit: int | None, as_json: bool) -> int | None:
+    return (None if as_json else _USUAL_ROWS) if limit is None else limit or None
+
+
+def _catch_up() -> None:
+    """Journal what went round the shims. Reading the record must also work where it cannot be written."""
+    import contextlib
+
+    from vitals_core.errors import VitalsError
+    from vitals_snapshots import history
+    from vitals_snapshots.store import journal
+
+    with contextlib.suppress(OSError, VitalsError):
+        if journal.tip().head:
+            with history.observed(history.every_source()):
+                pass
+
+
+def log(limit: Limit = None, as_json: AsJson = False) -> None:
+    """Who changed which jobs, newest first."""
+    from vitals.reports import changes
+
+    _catch_up()
+    most = _rows_wanted(limit, as_json)
+    rows = changes.log(most and most + 1)
+    if as_json:
+        print_json(rows[:most])
+        return
+    text = [line for row in rows[:most] for line in ("", *changes.entry_lines(row))]
+    print_lines(text[1:] or ["No changes recorded yet."])
+    if most and len(rows) > most:
+        print("\nThere are older changes: `vitals log -n 0` shows all.")
+
+
+def diff(
+    first: Annotated[str, typer.Argument(metavar="A", help="A snapshot id, or a change's number.")],
+    second: Annotated[str | None, typer.Argument(metavar="[B]", help="A snapshot id. Default: now.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show how a snapshot differs from another, or from now."""
+    from vitals.reports import diffs
+
+    report = diffs.report(first, second)
+    show(report, diffs.lines(report), as_json)
+
+
+def snapshot(as_json: AsJson = False) -> None:
+    """Record every scheduler as it is now."""
+    from vitals_snapshots.history import take_snapshot
+
+    taken = take_snapshot()
+    show({"id": taken}, [taken], as_json)
+
+
+def snapshots(limit: Limit = None, as_json: AsJson = False) -> None:
+    """List the states that you can go back to, newest first."""
+    from vitals_snapshots.store import upkeep
+
+    found = upkeep.listed()
+    rows = found[: _rows_wanted(limit, as_json)]
+    if as_json:
+        print_json([{"id": row.id, "time": iso(row.time), "why": row.why} for row in rows])
+    elif rows:
+        print_table(("ID", "TIME", "TAKEN"), [(row.id, local(row.time), row.why) for row in rows])
+        print_lines([f"… and {len(found) - len(rows):,} older (-n 0 lists all)"] * (len(found) > len(rows)))
+    else:
+        print("No snapshots yet. `vitals refresh` takes the first.")
+
+
+def verify(as_json: AsJson = False) -> None:
+    """Check that every snapshot can be restored."""
+    from vitals_snapshots.store import upkeep
+
+    verdict = upkeep.verify()
+    checked = f"{counted(verdict.snapshots, 'snapshot')}, {counted(verdict.blobs, 'blob')}"
+    outcome = counted(len(verdict.problems), "problem") if verdict.problems else "all sound"
+    lines = [
+        *(f"Problem: {problem}" for problem in verdict.problems),
+        *(f"Note: {note}" for note in verdict.notes),
+        f"Checked {checked} and {counted(verdict.lines, 'journal line')}: {outcome}.",
+    ]
+    show({"ok": not verdict.problems, **verdict._asdict()}, lines, as_json)
+    raise typer.Exit(1 if verdict.problems else 0)
+
+
+def prune(
+    keep: Annotated[
+        str | None, typer.Option("--keep", "--older-than", help="Such as 30d. Default: snapshots.keep, 90d.")
+    ] = None,
+    dry_run: DryRun = False,
+    as_json: AsJson = False,
+) -> None:
+    """Drop old snapshots. The first, the latest and the journal stay."""
+    from vitals_core import config
+    from vitals_gatekeeper.gate import stamps
+    from vitals_snapshots.store import upkeep
+
+    settings = config.load()
+    for problem in settings.problems:
+        warn(problem)
+    try:
+        seconds = settings.snapshots_keep if keep is None else parse_duration(keep)
+    except ValueError as error:
+        raise UsageError(f"--keep: {error}") from None
+    now = time.time()
+    pruned = upkeep.prune(now - seconds, now, dry_run=dry_run)
+    if not dry_run:
+        stamps.prune(now - max(seconds, settings.gate_window))
+    what = f"{counted(pruned.snapshots, 'snapshot')} and {counted(pruned.blobs, 'blob')}"
+    line = f"{'Would drop' if dry_run else 'Dropped'} {what} ({counted(pruned.bytes, 'byte')})."
+    show(pruned._asdict(), [line], as_json)

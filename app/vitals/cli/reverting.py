@@ -1,0 +1,91 @@
+"""Commands that change the schedulers themselves. Going back is never refused as stale."""
+
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from vitals.cli.output import AsJson, DryRun, Yes, can_ask, print_json, print_lines
+from vitals_core.errors import VitalsError
+
+if TYPE_CHECKING:
+    from vitals_gatekeeper.gate.callers import Caller
+    from vitals_snapshots.restore import Proposal
+
+
+def restore(
+    snapshot: Annotated[str, typer.Argument(metavar="ID", help="From `vitals log` or `vitals snapshots`.")],
+    only: Annotated[
+        list[str] | None, typer.Option("--only", metavar="SOURCE", help="cron, systemd or launchd.")
+    ] = None,
+    dry_run: DryRun = False,
+    yes: Yes = False,
+    as_json: AsJson = False,
+) -> None:
+    """Put the schedulers back as they were in a snapshot."""
+    from vitals_gatekeeper.gate import callers
+    from vitals_gatekeeper.gate.looks import look
+    from vitals_snapshots.restore import propose
+    from vitals_snapshots.store import manifests
+
+    snapshot, caller = manifests.resolve(snapshot), callers.current()
+    proposal = propose(snapshot, look(None).sources, caller.actor, [name.lower() for name in only or ()])
+    present(proposal, f"Restore {snapshot}:", dry_run, as_json)
+    if proposal.ours and not dry_run and not yes:
+        if can_ask():
+            typer.confirm("Go on?", abort=True, err=True)
+        elif proposal.discards:
+            whose = ", ".join(dict.fromkeys(entry.actor for entry in proposal.discards))
+            raise VitalsError(
+                f"nothing restored: it would discard later changes ({whose}). Add --yes to go on."
+            )
+    if not dry_run:
+        finish(proposal, caller, "restore", None, as_json)
+
+
+def undo(
+    seq: Annotated[int | None, typer.Argument(metavar="[SEQ]", help="Default: your last change.")] = None,
+    dry_run: DryRun = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", hidden=True)] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Revert one change and keep everything since. Repeat it to go further back."""
+    from vitals_gatekeeper.gate import callers
+    from vitals_gatekeeper.gate.looks import look
+    from vitals_snapshots.undo import choose, propose
+
+    caller, sources = callers.current(), look(None).sources
+    entry = choose(seq, caller.actor)
+    proposal = propose(entry, sources)
+    present(proposal, f"Undo change {entry.seq} ({entry.actor}):", dry_run, as_json)
+    if not dry_run:
+        finish(proposal, caller, "undo", entry.seq, as_json)
+
+
+def present(proposal: "Proposal", title: str, dry_run: bool, as_json: bool) -> None:
+    from vitals.reports import plans
+
+    plan = plans.report(proposal)
+    if not as_json:
+        nothing = [] if proposal.ours or proposal.for_root else ["  nothing to change"]
+        print_lines([title, *nothing, *plans.lines(plan)])
+        sys.stdout.flush()
+    elif dry_run:
+        print_json({**plan, "seq": None})
+
+
+def finish(proposal: "Proposal", caller: "Caller", kind: str, undoes: int | None, as_json: bool) -> None:
+    """Carry out what we may. Anything that is left makes the exit status 1."""
+    from vitals.reports import plans
+    from vitals_gatekeeper.gate.own_changes import carry_out_as
+
+    seq = None
+    # An undo with nothing left to do is journaled too, so that the next one goes further back.
+    if proposal.ours or (undoes and not proposal.for_root):
+        seq = carry_out_as(caller, proposal, ["vitals", *sys.argv[1:]], kind, undoes).seq
+    if as_json:
+        print_json({**plans.report(proposal), "seq": seq})
+    elif proposal.ours:
+        print(f"Done, as change {seq}. `vitals undo {seq}` takes it back.")
+    if proposal.for_root or proposal.skipped:
+        raise typer.Exit(1)

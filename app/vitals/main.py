@@ -1,0 +1,7 @@
+"""The `vitals` command."""
+
+
+def main() -> None:
+    from vitals.cli import run
+
+    run()

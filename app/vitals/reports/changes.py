@@ -1,0 +1,101 @@
+"""The journal: who changed which jobs, and when."""
+
+import itertools
+import shlex
+from collections.abc import Sequence
+from typing import Any
+
+from vitals_core.paths import tilde
+from vitals_core.processes import is_alive
+from vitals_core.redact import printable
+from vitals_core.times import iso, local_of_iso
+from vitals_core.words import capped, clipped
+from vitals_snapshots import compare, undo
+from vitals_snapshots.model import JobChange
+from vitals_snapshots.schedulers import scheduler_name
+from vitals_snapshots.store import journal
+from vitals_snapshots.store.journal import Entry, Noted
+
+_SIGNS = {"added": "+", "created": "+", "removed": "-", "deleted": "-"}
+_MOST_PER_ENTRY = 8
+_COMMAND_WIDTH = 200
+
+
+def log(limit: int | None = None) -> list[dict[str, Any]]:
+    alive = {intent.seq for intent in journal.tip().open if is_alive(intent.pid, intent.start)}
+    rows = [
+        _row(entry, undone_by, alive) for entry, undone_by in itertools.islice(undo.with_undoers(), limit)
+    ]
+    return sorted(rows, key=lambda row: -row["seq"])
+
+
+def _row(entry: Entry, undone_by: int | None, alive: set[int]) -> dict[str, Any]:
+    return {
+        "seq": entry.seq,
+        "time": iso(entry.time),
+        "actor": entry.actor,
+        "kind": entry.kind,
+        "argv": list(entry.argv),
+        "exit": entry.exit,
+        "before": entry.before,
+        "after": entry.after,
+        "status": "interrupted" if entry.status == "running" and entry.seq not in alive else entry.status,
+        "restorable": bool(entry.sources),
+        "changes": [change_value(change) for change in entry.changes],
+        "more_changes": entry.more,
+        "undoes": entry.undoes,
+        "undone_by": undone_by,
+        "host": entry.host,
+        "session": entry.session,
+        "cwd": entry.cwd,
+    }
+
+
+def change_value(change: Noted) -> dict[str, Any]:
+    return {
+        "source": change.source,
+        "action": change.action,
+        "subject": change.subject,
+        "removes_job": change.removes_job,
+    }
+
+
+def with_authors(found: Sequence[JobChange], since_line: int) -> list[dict[str, Any]]:
+    authors: dict[tuple[str, str], str] = {}
+    for entry in journal.entries(since_line) if found else ():
+        for change in entry.changes:
+            authors.setdefault((change.source, change.key), entry.actor)
+    noted = map(compare.noted, found)
+    return [change_value(change) | {"actor": authors.get((change.source, change.key))} for change in noted]
+
+
+def change_line(change: dict[str, Any]) -> str:
+    action, is_cron = change["action"], scheduler_name(change["source"]) == "cron"
+    sign = _SIGNS.get(action.partition(",")[0], "-" if change["removes_job"] else "~")
+    what = (
+        change["subject"] if is_cron and action in ("added", "removed") else f"{change['subject']} {action}"
+    )
+    return f"{sign} {change['source']}: {what}" + (f"  ({change['actor']})" if change.get("actor") else "")
+
+
+def entry_lines(row: dict[str, Any], most: int = _MOST_PER_ENTRY) -> list[str]:
+    marks = [
+        *([row["kind"]] if row["kind"] in ("observed", "bypass") else []),
+        *([row["status"]] if row["status"] != "done" else []),
+        *([f"exit {row['exit']}"] if row["exit"] else []),
+        *([] if row["restorable"] else ["not restorable"]),
+        *([f"undoes {row['undoes']}"] if row["undoes"] else []),
+        *([f"undone by {row['undone_by']}"] if row["undone_by"] else []),
+    ]
+    where = f" in {printable(tilde(row['cwd']))}" if row["cwd"] else ""
+    head = f"change {row['seq']}  {local_of_iso(row['time'])}  {row['actor']}{where}"
+    body = [f"$ {clipped(printable(shlex.join(row['argv'])), _COMMAND_WIDTH)}"] if row["argv"] else []
+    found = [change_line(change) for change in row["changes"]] + [""] * row["more_changes"]
+    same = row["before"] == row["after"]
+    snapshots = f"snapshot {row['before']}" + (" (no difference)" if same else f" → {row['after'] or '?'}")
+    return [
+        head + (f"  [{', '.join(marks)}]" if marks else ""),
+        *(f"  {line}" for line in body),
+        *capped(found, min(most, len(row["changes"]))),
+        f"  {snapshots}",
+    ]

@@ -1,0 +1,103 @@
+"""How two states of the schedulers differ: job by job, then line by line."""
+
+import difflib
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from vitals.reports.changes import change_line, change_value
+from vitals_core.errors import VitalsError
+from vitals_core.files import as_text
+from vitals_core.paths import tilde
+from vitals_core.redact import printable, redact, shown
+from vitals_snapshots import compare, history
+from vitals_snapshots.model import File, Source
+from vitals_snapshots.schedulers import is_crontab, tree
+from vitals_snapshots.store import journal, manifests
+
+_CONTEXT = 3
+# A shorter run of digits is a change's number, and could begin many ids.
+_LONGEST_SEQ = 6
+
+
+def report(first: str, second: str | None) -> dict[str, Any]:
+    """Snapshot `first` against `second` or the machine now. A change's number gives what that change did."""
+    if second is None and (entry := _change_numbered(first)):
+        if entry.after is None:
+            raise VitalsError(
+                f"change {entry.seq} has no outcome yet; `vitals diff {entry.before}` shows it so far"
+            )
+        first, second = entry.before, entry.after
+    first = manifests.resolve(first)
+    second = second and manifests.resolve(second)
+    new = _sources(second) if second else history.capture(history.every_source())
+    return {"from": first, "to": second, **between(_sources(first), new)}
+
+
+def _change_numbered(text: str) -> journal.Entry | None:
+    if not text.isdecimal() or len(text) > _LONGEST_SEQ or text.startswith("0"):
+        return None
+    return next((entry for entry in journal.entries() if entry.seq == int(text)), None)
+
+
+def _sources(snapshot: str) -> dict[str, Source]:
+    return {name: manifests.source_of(name, record) for name, record in manifests.get(snapshot).items()}
+
+
+def between(old: Mapping[str, Source], new: Mapping[str, Source]) -> dict[str, Any]:
+    changes, files, uncompared = [], [], []
+    for name in {**old, **new}:
+        if name not in old or name not in new or "not captured" in (old[name].state, new[name].state):
+            uncompared.append(name)
+            continue
+        changes += [change_value(compare.noted(change)) for change in compare.changes(old[name], new[name])]
+        for path in tree.differing_paths(old[name], new[name]):
+            patch = list(_patch(old[name].files.get(path), new[name].files.get(path)))
+            files.append({"source": name, "path": shown(tilde(path)), "diff": patch})
+    return {"changes": changes, "files": files, "not_compared": uncompared}
+
+
+def _patch(old: File | None, new: File | None) -> Iterator[str]:
+    if old is None or new is None:
+        yield "(created)" if old is None else "(deleted)"
+    elif old.mode != new.mode and old.link is None and new.link is None:
+        yield f"(mode {old.mode:o} → {new.mode:o})"
+    (old_lines, old_safe), (new_lines, new_safe) = _lines(old), _lines(new)
+    # Lines are matched as they are and shown redacted, so a changed secret still shows as a changed line.
+    for group in difflib.SequenceMatcher(None, old_lines, new_lines).get_grouped_opcodes(_CONTEXT):
+        (_, old_first, _, new_first, _), (_, _, old_last, _, new_last) = group[0], group[-1]
+        yield f"@@ -{old_first + 1},{old_last - old_first} +{new_first + 1},{new_last - new_first} @@"
+        for tag, old_start, old_end, new_start, new_end in group:
+            yield from ((" " if tag == "equal" else "-") + line for line in old_safe[old_start:old_end])
+            if tag != "equal":
+                yield from ("+" + line for line in new_safe[new_start:new_end])
+
+
+def _lines(file: File | None) -> tuple[list[str], list[str]]:
+    """The file's lines exactly, and as they may be shown."""
+    if file is None or not (file.data or file.link):
+        return [], []
+    text = f"link to {file.link}\n" if file.link is not None else _readable(file.data)
+    exact, safe = text.split("\n"), [printable(line) for line in redact(text).split("\n")]
+    if text.endswith("\n"):
+        return exact[:-1], safe[:-1]
+    return [*exact[:-1], exact[-1] + "\n"], [*safe[:-1], safe[-1] + "  (no newline at the end)"]
+
+
+def _readable(data: bytes) -> str:
+    if not data.startswith(b"bplist"):
+        return as_text(data)
+    import plistlib
+
+    try:
+        return as_text(plistlib.dumps(plistlib.loads(data)))
+    except (ValueError, TypeError, OverflowError, RecursionError):
+        return f"a binary file of {len(data)} bytes\n"
+
+
+def lines(diff: dict[str, Any]) -> list[str]:
+    # A table's lines are its jobs, so its patch says it all.
+    text = [change_line(change) for change in diff["changes"] if not is_crontab(change["source"])]
+    for file in diff["files"]:
+        text += [*([""] if text else []), f"=== {file['source']}: {file['path']}", *file["diff"]]
+    text = text or ["No differences."]
+    return [*text, f"Not compared: {', '.join(diff['not_compared'])}"] if diff["not_compared"] else text

@@ -1,0 +1,38 @@
+"""What a restore, an undo or a retirement would do."""
+
+from typing import Any
+
+from vitals.reports.changes import change_line, change_value
+from vitals_core.redact import shown
+from vitals_snapshots import compare
+from vitals_snapshots.apply import as_root_command
+from vitals_snapshots.model import Put, Run
+from vitals_snapshots.restore import Proposal
+from vitals_snapshots.store import blobs
+
+
+def report(proposal: Proposal) -> dict[str, Any]:
+    return {
+        "changes": [change_value(compare.noted(c)) for plan in proposal.ours for c in proposal.changes(plan)],
+        "notes": [shown(note) for plan in proposal.plans for note in plan.notes],
+        "skipped": [shown(line) for line in proposal.skipped],
+        "discards": [{"seq": entry.seq, "actor": entry.actor} for entry in proposal.discards],
+        "root_commands": [shown(_for_root(step)) for plan in proposal.for_root for step in plan.steps],
+    }
+
+
+def _for_root(step: Put | Run) -> str:
+    data = step.stdin if isinstance(step, Run) else step.file.data if step.file else b""
+    return as_root_command(step, str(blobs.folder() / blobs.put(data)))
+
+
+def lines(plan: dict[str, Any]) -> list[str]:
+    text = [f"  {change_line(change)}" for change in plan["changes"]]
+    text += [f"Note: {note}" for note in plan["notes"]]
+    text += [f"Left alone: {line}" for line in plan["skipped"]]
+    if plan["discards"]:
+        named = ", ".join(f"{entry['seq']} ({entry['actor']})" for entry in plan["discards"][:10])
+        text.append(f"This discards later changes that were not yours: {named}")
+    if plan["root_commands"]:
+        text += ["Only root can do the rest:", *(f"  {command}" for command in plan["root_commands"])]
+    return text

@@ -1,0 +1,118 @@
+"""Who is calling: an agent session, a job that a scheduler started, or anybody else."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple
+
+from vitals_agents.hosts.markers import MARKERS, Markers
+from vitals_core import processes
+from vitals_core.processes import Process
+from vitals_core.redact import shown
+from vitals_core.words import clipped
+from vitals_snapshots.model import Actor
+
+_CRON_DAEMONS = frozenset(("cron", "crond", "CRON", "CROND", "anacron"))
+# A host written for one of these shows its own name only on its command line.
+_RUNTIMES = ("node", "bun", "MainThread", "python", "Python")
+
+
+class Caller(NamedTuple):
+    """`alias` is the key under which the same agent's looks are filed when they know no session id."""
+
+    actor: Actor
+    kind: Literal["agent", "job", "person"]
+    lineage: Sequence[Process] = ()
+    host_pid: int | None = None
+    alias: str | None = None
+
+
+def current() -> Caller:
+    lineage = processes.lineage()
+    programs = {process.pid: program_name(process) for process in lineage[1:]}
+    return identify(os.environ, lineage, programs, has_terminal())
+
+
+def program_name(process: Process) -> str:
+    if not process.name.startswith(_RUNTIMES):
+        return process.name
+    words = [word for word in processes.command_line(process.pid) if not word.startswith("-")]
+    names = [os.path.basename(word).removesuffix(".js") for word in words[:2]]
+    return next((name for name in names if not name.startswith(_RUNTIMES)), process.name)
+
+
+def has_terminal() -> bool:
+    try:
+        os.close(os.open("/dev/tty", os.O_RDONLY | os.O_NONBLOCK))
+    except OSError:
+        return False
+    return True
+
+
+def identify(
+    env: Mapping[str, str], lineage: Sequence[Process], programs: Mapping[int, str], terminal: bool
+) -> Caller:
+    agent = _agent(env, lineage, programs)
+    if name := env.get("VITALS_ACTOR", "").strip():
+        named = Actor(f"actor:{shown(name)}", clipped(shown(name), 60))
+        if agent is None:
+            return Caller(named, "agent", lineage)
+        return agent._replace(actor=agent.actor._replace(key=named.key, label=named.label), alias=None)
+    if agent:
+        return agent
+    if env.get("AI_AGENT"):
+        return Caller(Actor("agent", clipped(shown(env["AI_AGENT"]), 60)), "agent", lineage)
+    if scheduler := _started_by(env, programs, terminal):
+        return Caller(Actor("shell", f"{scheduler} job"), "job", lineage)
+    return Caller(Actor("shell", "shell"), "person", lineage)
+
+
+def _agent(env: Mapping[str, str], lineage: Sequence[Process], programs: Mapping[int, str]) -> Caller | None:
+    """One agent can start another and pass on its variables, so the nearest host process decides."""
+    announced = [host for host in MARKERS if any(map(env.get, (*host.flags, host.session, host.pid)))]
+    ancestors = [
+        (host, process)
+        for process in lineage[1:]
+        for host in MARKERS
+        if programs.get(process.pid) in host.programs or env.get(host.pid) == str(process.pid)
+    ]
+    unseen = [host for host in announced if all(host is not other for other, _ in ancestors)]
+    # A host that has set its variables but shows no process is inside a sandbox, below those that do show.
+    with_session = next((host for host in unseen if env.get(host.session)), None)
+    if with_session:
+        return _as_caller(with_session, None, env, lineage)
+    if ancestors:
+        return _as_caller(*ancestors[0], env, lineage)
+    return _as_caller(unseen[0], None, env, lineage) if unseen else None
+
+
+def _as_caller(
+    host: Markers, process: Process | None, env: Mapping[str, str], lineage: Sequence[Process]
+) -> Caller:
+    if process is None and env.get(host.pid, "").isdecimal():
+        process = processes.process(int(env[host.pid]))
+    session = clipped(shown(env.get(host.session, "")), 100) or None
+    pid = process.pid if process else shown(env.get(host.pid, ""))
+    by_process = f"{host.host}:pid:{pid}:{process.start if process else ''}"
+    if session:
+        actor = Actor(f"{host.host}:{session}", f"{host.host} {short_session(session)}", host.host, session)
+    else:
+        actor = Actor(by_process, f"{host.host} pid {pid}" if pid else host.host, host.host)
+    alias = by_process if session and process else None
+    return Caller(actor, "agent", lineage, process.pid if process else None, alias)
+
+
+def short_session(session: str) -> str:
+    """A UUID is known by its beginning. Any other id is shown whole."""
+    return session[:13] if len(session) == 36 and session.count("-") == 4 else session
+
+
+def _started_by(env: Mapping[str, str], programs: Mapping[int, str], terminal: bool) -> str | None:
+    if _CRON_DAEMONS.intersection(programs.values()):
+        return "cron"
+    # Terminal emulators run as services and pass these variables on, and so do login daemons.
+    if terminal or env.get("SSH_CONNECTION"):
+        return None
+    if env.get("INVOCATION_ID"):
+        return "systemd"
+    label = env.get("XPC_SERVICE_NAME", "0")
+    return None if label in ("", "0") or label.startswith(("application.", "com.apple.")) else "launchd"

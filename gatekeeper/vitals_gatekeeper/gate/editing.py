@@ -1,0 +1,90 @@
+"""`crontab -e`. The gate runs the editor itself, since it must check and install in one locked step."""
+
+import contextlib
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from vitals_core.errors import VitalsError
+from vitals_core.files import make_private_dir, write_atomic
+from vitals_core.paths import state_dir
+from vitals_gatekeeper.gate import messages
+from vitals_gatekeeper.gate.passage import Refused, Reports, admitted, readable, run_journaled
+from vitals_gatekeeper.gate.request import Input, Request
+from vitals_shims.passthrough import run_real
+from vitals_snapshots.journaled import Change
+from vitals_snapshots.model import Source
+from vitals_snapshots.schedulers.cron import spool
+
+# With these, each crontab says what it says after its own editor closes.
+_INSTALLING = "crontab: installing new crontab"
+_UNCHANGED = "No modification made"
+
+
+def edit(request: Request, reports: Reports) -> tuple[int, Source, Change | None]:
+    """The exit status, the table as it was, and the change if one was made."""
+    with admitted(request, reports) as seen:
+        (source,) = seen.sources.values()
+    original = spool.table_of(source)
+    draft = _new_draft(original or b"")
+    if original is None:
+        user = dict(request.call.options).get("u") or spool.own_name()
+        messages.say([f"no crontab for {user} - using an empty one"])
+    while True:
+        status = _run_editor(request, draft)
+        text = draft.read_bytes() if draft.exists() else original or b""
+        if text == (original or b""):
+            shutil.rmtree(draft.parent, ignore_errors=True)
+            messages.say([f"crontab: the editor exited with status {status}" if status else _UNCHANGED])
+            return (1 if status else 0), source, None
+        if status:
+            messages.say([f"crontab: the editor exited with status {status}; edits left in {draft}"])
+            return 1, source, None
+        change = _install(request, source, text, draft)
+        if change.status == 0:
+            shutil.rmtree(draft.parent, ignore_errors=True)
+            return 0, source, change
+        if not _wants_retry():
+            messages.say([f"crontab: edits left in {draft}"])
+            return change.status or 1, source, change
+
+
+def _new_draft(table: bytes) -> Path:
+    """Named as editors expect, so that they know the syntax and write the file in place."""
+    folder = state_dir() / "drafts"
+    make_private_dir(folder)
+    draft = Path(tempfile.mkdtemp(prefix="crontab.", dir=folder)) / "crontab"
+    write_atomic(draft, table, durable=False)
+    return draft
+
+
+def _run_editor(request: Request, draft: Path) -> int:
+    env = request.real.env
+    editor = env.get("VISUAL") or env.get("EDITOR") or shutil.which("sensible-editor") or "vi"
+    args = ("-c", f'{editor} "$1"', "sh", str(draft))
+    return run_real(request.real._replace(command="sh", path="/bin/sh", args=args))
+
+
+def _install(request: Request, edited_from: Source, text: bytes, draft: Path) -> Change:
+    kept = f"Your draft is kept in {draft}"
+    real = request.real._replace(args=spool.command(edited_from.name, "-")[1:])
+    try:
+        with readable(request) as (seen, now):
+            if now != edited_from:
+                why = "it changed while the editor was open. Run `vitals refresh`, then edit it again."
+                raise Refused([messages.not_done("crontab", why), kept])
+            messages.say([_INSTALLING])
+            return run_journaled(request._replace(real=real, input=Input(text, 0)), seen, request.argv)
+    except (OSError, VitalsError) as error:
+        why = f"no snapshot can be taken: {messages.trouble(error)}"
+        raise Refused([messages.not_done("crontab", why), kept]) from error
+
+
+def _wants_retry() -> bool:
+    if not os.isatty(0):
+        return False
+    with contextlib.suppress(OSError):
+        os.write(2, b"Do you want to retry the same edit? (y/n) ")
+    return sys.stdin.readline().strip().lower().startswith("y")

@@ -1,0 +1,67 @@
+"""What happens to a call that a shim hands over."""
+
+from collections.abc import Mapping
+from typing import NoReturn
+
+from vitals_core import config
+from vitals_core.errors import VitalsError
+from vitals_gatekeeper.gate import callers, messages, races
+from vitals_gatekeeper.gate.passage import Refused, Reports, admitted, run_journaled
+from vitals_gatekeeper.gate.request import Request, refilled, with_input
+from vitals_shims.classify import Call
+from vitals_shims.passthrough import Real, exit_as, run_real
+from vitals_snapshots.journaled import Change
+from vitals_snapshots.model import Source
+from vitals_snapshots.schedulers import BY_COMMAND, scheduler_of
+
+REFUSED = 126
+
+
+def gate(real: Real, call: Call, reports: Reports) -> NoReturn:
+    """Ends the process as the real binary ended, or with 126."""
+    scope = scheduler_of(BY_COMMAND[real.command]).scope(real.args)
+    request = Request(real, call, scope, callers.current(), config.load())
+    messages.say([f"vitals: {problem}" for problem in request.config.problems])
+    try:
+        status = _pass(with_input(request), reports)
+    except Refused as refused:
+        messages.say(refused.lines)
+        status = REFUSED
+    except VitalsError as error:
+        messages.say([messages.not_done(real.command, str(error))])
+        status = REFUSED
+    if real.command == "crontab":
+        races.linger()
+    exit_as(status)
+
+
+def _pass(request: Request, reports: Reports) -> int:
+    change: Change | None
+    try:
+        if request.real.command == "crontab" and request.call.verb == "edit":
+            from vitals_gatekeeper.gate.editing import edit
+
+            status, source, change = edit(request, reports)
+            before: Mapping[str, Source] = {source.name: source}
+        else:
+            with admitted(request, reports) as seen:
+                change = run_journaled(request, seen, request.argv)
+            status, before = change.status or 0, seen.sources
+    except (OSError, VitalsError) as error:
+        return _without_snapshot(request, messages.trouble(error))
+    if change:
+        messages.say([*messages.removal(change.changes, change.seq), *reports.broken(before, change)])
+        if change.unrecorded:
+            messages.say(
+                [f"vitals: the command ran, but its outcome is not yet journaled: {change.unrecorded}"]
+            )
+    return status
+
+
+def _without_snapshot(request: Request, why: str) -> int:
+    """A runaway job must always be stoppable, and a scheduler's own job has nobody to read a refusal."""
+    if not request.scope.halts and request.caller.kind != "job":
+        raise Refused([messages.not_done(request.real.command, f"no snapshot can be taken: {why}")])
+    messages.say([f"vitals: warning: this change is not recorded and cannot be undone: {why}"])
+    with refilled(request.input) as descriptors:
+        return run_real(request.real, fds=descriptors)

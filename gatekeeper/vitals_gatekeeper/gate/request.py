@@ -1,0 +1,136 @@
+"""One mutating call, and the table that it would install."""
+
+import contextlib
+import os
+import stat
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from vitals_core.config import Config
+from vitals_core.errors import VitalsError
+from vitals_gatekeeper.gate.callers import Caller
+from vitals_shims.classify import Call
+from vitals_shims.passthrough import Real
+from vitals_shims.real import complete_file
+from vitals_snapshots.model import Scope
+
+# cron itself stops at 10,000 lines of 1,000 characters.
+MAX_TABLE_BYTES = 16 << 20
+_STDIN_NAMES = ("/dev/stdin", "/dev/fd/0", "/proc/self/fd/0")
+_SPARE_DESCRIPTOR = 60
+
+
+class Input(NamedTuple):
+    """`table` is None where it cannot be known. `drained` is the descriptor that reading it used up."""
+
+    table: bytes | None = None
+    drained: int | None = None
+    by_name: bool = False
+    piped_at: float | None = None
+    talks: bool = False
+    """The real crontab may wait for a person, so it must not run under the lock."""
+
+
+class Request(NamedTuple):
+    real: Real
+    call: Call
+    scope: Scope
+    caller: Caller
+    config: Config
+    input: Input = Input()
+
+    @property
+    def argv(self) -> list[str]:
+        return [self.real.command, *self.real.args]
+
+
+def with_input(request: Request) -> Request:
+    """Read the new table to its end, before any lock: the other end of a pipe may be `crontab -l`."""
+    call = request.call
+    if request.real.command != "crontab" or call.verb not in ("replace", "remove"):
+        return request
+    if call.verb == "remove":
+        return request._replace(input=Input(b"", talks=any(name == "i" for name, _ in call.options)))
+    operand = call.operands[0] if call.operands else "-"
+    if not call.operands and os.isatty(0):
+        # Debian reads the table from the terminal, and cronie prints its usage. Only the real one knows.
+        return request._replace(input=Input(talks=True))
+    try:
+        if operand == "-":
+            piped_at = _piped_at(0)
+            return request._replace(input=Input(_read_all(0), 0, piped_at=piped_at))
+        return _with_named_input(request, operand)
+    except OSError:
+        # The real crontab meets the same trouble, and reports it in its own words.
+        return request
+
+
+def _with_named_input(request: Request, path: str) -> Request:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        if stat.S_ISREG(os.fstat(descriptor).st_mode):
+            # On macOS /dev/fd shares its offset with the caller's descriptor, so leave that alone.
+            size = min(os.fstat(descriptor).st_size, MAX_TABLE_BYTES + 1)
+            return request._replace(input=Input(_within_limit(os.pread(descriptor, size, 0))))
+        piped_at, is_device = _piped_at(descriptor), stat.S_ISCHR(os.fstat(descriptor).st_mode)
+        table = _read_all(descriptor)
+    finally:
+        os.close(descriptor)
+    folder, _, number = path.rpartition("/")
+    if is_device and not table:
+        return request._replace(input=Input(table))
+    if path in _STDIN_NAMES or (folder in ("/dev/fd", "/proc/self/fd") and number.isdecimal()):
+        return request._replace(
+            input=Input(table, 0 if path in _STDIN_NAMES else int(number), True, piped_at)
+        )
+    # A named pipe cannot be read twice, so the real crontab gets another in its place.
+    args = tuple(f"/dev/fd/{_SPARE_DESCRIPTOR}" if word == path else word for word in request.real.args)
+    return request._replace(
+        real=request.real._replace(args=args), input=Input(table, _SPARE_DESCRIPTOR, True)
+    )
+
+
+def _piped_at(descriptor: int) -> float | None:
+    """A pipe's access time is its creation time until it is first read."""
+    status = os.fstat(descriptor)
+    return status.st_atime if stat.S_ISFIFO(status.st_mode) and status.st_atime else None
+
+
+def _read_all(descriptor: int) -> bytes:
+    # A caller may have left the pipe non-blocking, and a short read would install half a table.
+    was_blocking = os.get_blocking(descriptor)
+    os.set_blocking(descriptor, True)
+    try:
+        with open(descriptor, "rb", closefd=False) as file:
+            return _within_limit(file.read(MAX_TABLE_BYTES + 1))
+    finally:
+        os.set_blocking(descriptor, was_blocking)
+
+
+def _within_limit(table: bytes) -> bytes:
+    if len(table) > MAX_TABLE_BYTES:
+        raise VitalsError(f"the new table is larger than {MAX_TABLE_BYTES >> 20} MiB")
+    return table
+
+
+@contextlib.contextmanager
+def refilled(given: Input) -> Iterator[dict[int, int]]:
+    """The descriptors that give the real crontab what the gate has already read."""
+    if given.drained is None or given.table is None:
+        yield {}
+        return
+    with contextlib.ExitStack() as stack:
+        # Debian refuses a file argument that is a pipe, and must still do so.
+        pipe = _full_pipe(given.table, stack) if given.by_name else None
+        yield {given.drained: stack.enter_context(complete_file(given.table)) if pipe is None else pipe}
+
+
+def _full_pipe(data: bytes, stack: contextlib.ExitStack) -> int | None:
+    """A pipe that already holds all of `data`, or None if it does not fit in one."""
+    reader, writer = os.pipe()
+    stack.callback(os.close, reader)
+    try:
+        os.set_blocking(writer, False)
+        return reader if os.write(writer, data) == len(data) else None
+    finally:
+        os.close(writer)

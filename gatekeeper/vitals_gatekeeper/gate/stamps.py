@@ -1,0 +1,86 @@
+"""What each caller has seen, and when. Written only under the lock."""
+
+import contextlib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from vitals_core.files import read_record, write_record
+from vitals_core.paths import state_dir
+from vitals_gatekeeper.gate.callers import Caller
+from vitals_snapshots.compare import key_of
+from vitals_snapshots.history import Seen
+from vitals_snapshots.schedulers import is_crontab
+from vitals_snapshots.schedulers.cron.spool import TABLE
+from vitals_snapshots.store import blobs
+
+NO_TABLE = "none"
+_VERSION = 1
+_MOST_SHOWN = 16
+
+
+class Stamp(NamedTuple):
+    """`at` is None until the caller has looked. `line` is how long the journal was then.
+
+    `tables` holds the digest of each crontab as the caller knows it. `shown` holds the wipes whose
+    casualties it has been told of.
+    """
+
+    at: float | None = None
+    snapshot: str | None = None
+    line: int = 0
+    tables: Mapping[str, str] = {}
+    shown: Sequence[str] = ()
+
+
+def table_digest(table: bytes | None) -> str:
+    return NO_TABLE if table is None else blobs.digest(table)
+
+
+def _path(key: str) -> Path:
+    return state_dir() / "stamps" / f"{key_of(key)}.json"
+
+
+def _read(key: str) -> Stamp:
+    record = read_record(_path(key), _VERSION) or {}
+    return Stamp(**{name: record[name] for name in Stamp._fields if name in record})
+
+
+def read(caller: Caller) -> Stamp:
+    own = _read(caller.actor.key)
+    if caller.alias and ((other := _read(caller.alias)).at or 0) > (own.at or 0):
+        return other._replace(shown=own.shown)
+    return own
+
+
+def write(caller: Caller, stamp: Stamp) -> None:
+    write_record(_path(caller.actor.key), _VERSION, {"caller": caller.actor.key, **stamp._asdict()})
+
+
+def after_look(stamp: Stamp, seen: Seen, now: float) -> Stamp:
+    tables = {
+        name: record["files"][TABLE]["blob"] if record["files"] else NO_TABLE
+        for name, record in seen.records.items()
+        if is_crontab(name) and record["state"] != "not captured"
+    }
+    return stamp._replace(at=now, snapshot=seen.snapshot, line=seen.tip.line, tables=tables)
+
+
+def after_showing(stamp: Stamp, wipe: str | None) -> Stamp:
+    if wipe is None or wipe in stamp.shown:
+        return stamp
+    return stamp._replace(shown=[*stamp.shown, wipe][-_MOST_SHOWN:])
+
+
+def after_own_write(stamp: Stamp, source: str, old: bytes | None, new: bytes | None) -> Stamp:
+    """A caller that knew the old table knows the one that it made of it."""
+    if stamp.tables.get(source, NO_TABLE) != table_digest(old):
+        return stamp
+    return stamp._replace(tables={**stamp.tables, source: table_digest(new)})
+
+
+def prune(older_than: float) -> None:
+    for path in (state_dir() / "stamps").glob("*"):
+        with contextlib.suppress(FileNotFoundError):
+            if path.stat().st_mtime < older_than:
+                path.unlink()
