@@ -45,7 +45,7 @@ def _unlinked_file() -> BinaryIO:
     if sys.platform == "linux":
         # Needs no writable folder, and no import.
         return open(os.memfd_create("crontab"), "w+b")
-    else:  # noqa: RET505 - mypy checks a platform's branch only in this form
+    else:
         import tempfile
 
         return tempfile.TemporaryFile()
