@@ -1,6 +1,6 @@
 """Run every `bench_NAME.py`, or those named, and print each figure beside its target.
 
-A module offers `run()`, which yields results. One that sets `SANDBOX = True` runs inside the scheduler sandbox.
+A module offers `run()`, which yields results. With `SANDBOX = True` it runs inside the scheduler sandbox.
 """
 
 import compileall
