@@ -21,8 +21,7 @@ def main() -> NoReturn:
     try:
         from vitals_gatekeeper.gate.entry import gate
         from vitals_gatekeeper.gate.passage import Reports
-
-    except ImportError as error:
+    except (ImportError, SyntaxError) as error:
         print(f"vitals: warning: {error}; this change is not checked or recorded", file=sys.stderr)
         exec_real(real)
     try:

@@ -11,6 +11,8 @@ class Markers(NamedTuple):
     flags: tuple[str, ...] = ()
     session: str = ""
     pid: str = ""
+    thread: str = ""
+    """Stands in for `session` in releases that do not set it."""
 
 
 # Hosts that imitate another's variables come before the one they imitate.
@@ -23,6 +25,12 @@ MARKERS = (
     Markers("pi", ("pi",), ("PI_CODING_AGENT",), "PI_SESSION_ID"),
     Markers("opencode", ("opencode", ".opencode"), ("OPENCODE",), pid="OPENCODE_PID"),
     Markers("gemini", ("gemini",), ("GEMINI_CLI",)),
-    Markers("codex", ("codex", "codex-linux-san"), ("CODEX_THREAD_ID", "CODEX_SANDBOX"), "CODEX_SESSION_ID"),
+    Markers(
+        "codex",
+        ("codex", "codex-linux-san"),
+        ("CODEX_THREAD_ID", "CODEX_SANDBOX"),
+        "CODEX_SESSION_ID",
+        thread="CODEX_THREAD_ID",
+    ),
     Markers("claude-code", ("claude", "claude.exe"), ("CLAUDECODE",), "CLAUDE_CODE_SESSION_ID", "CLAUDE_PID"),
 )

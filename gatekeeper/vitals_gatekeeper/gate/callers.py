@@ -60,7 +60,8 @@ def identify(
     if agent:
         return agent
     if env.get("AI_AGENT"):
-        return Caller(Actor("agent", clipped(shown(env["AI_AGENT"]), 60)), "agent", lineage)
+        label = clipped(shown(env["AI_AGENT"]), 60)
+        return Caller(Actor(f"agent:{label}", label), "agent", lineage)
     if scheduler := _started_by(env, programs, terminal):
         return Caller(Actor("shell", f"{scheduler} job"), "job", lineage)
     return Caller(Actor("shell", "shell"), "person", lineage)
@@ -77,7 +78,9 @@ def _agent(env: Mapping[str, str], lineage: Sequence[Process], programs: Mapping
     ]
     unseen = [host for host in announced if all(host is not other for other, _ in ancestors)]
     # A host that has set its variables but shows no process is inside a sandbox, below those that do show.
-    with_session = next((host for host in unseen if env.get(host.session)), None)
+    # But one that names its process, which is not among ours, only left its variables behind (as in tmux).
+    inner = [host for host in unseen if not (ancestors and env.get(host.pid))]
+    with_session = next((host for host in inner if _session(host, env)), None)
     if with_session:
         return _as_caller(with_session, None, env, lineage)
     if ancestors:
@@ -85,12 +88,16 @@ def _agent(env: Mapping[str, str], lineage: Sequence[Process], programs: Mapping
     return _as_caller(unseen[0], None, env, lineage) if unseen else None
 
 
+def _session(host: Markers, env: Mapping[str, str]) -> str:
+    return clipped(shown(env.get(host.session) or env.get(host.thread, "")), 100)
+
+
 def _as_caller(
     host: Markers, process: Process | None, env: Mapping[str, str], lineage: Sequence[Process]
 ) -> Caller:
     if process is None and env.get(host.pid, "").isdecimal():
         process = processes.process(int(env[host.pid]))
-    session = clipped(shown(env.get(host.session, "")), 100) or None
+    session = _session(host, env)
     pid = process.pid if process else shown(env.get(host.pid, ""))
     by_process = f"{host.host}:pid:{pid}:{process.start if process else ''}"
     if session:

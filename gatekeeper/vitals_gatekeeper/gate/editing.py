@@ -7,10 +7,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from vitals_core.errors import VitalsError
 from vitals_core.files import make_private_dir, write_atomic
 from vitals_core.paths import state_dir
-from vitals_gatekeeper.gate import messages
+from vitals_gatekeeper.gate import checks, messages
 from vitals_gatekeeper.gate.passage import Refused, Reports, admitted, readable, run_journaled
 from vitals_gatekeeper.gate.request import Input, Request
 from vitals_shims.passthrough import run_real
@@ -32,6 +31,17 @@ def edit(request: Request, reports: Reports) -> tuple[int, Source, Change | None
     if original is None:
         user = dict(request.call.options).get("u") or spool.own_name()
         messages.say([f"no crontab for {user} - using an empty one"])
+    try:
+        return _edit_draft(request, source, draft)
+    except Refused as refused:
+        raise Refused([*refused.lines, f"Your draft is kept in {draft}"]) from None
+    except Exception as error:
+        why = f"no snapshot can be taken: {messages.trouble(error)}"
+        raise Refused([messages.not_done("crontab", why), f"Your draft is kept in {draft}"]) from error
+
+
+def _edit_draft(request: Request, source: Source, draft: Path) -> tuple[int, Source, Change | None]:
+    original = spool.table_of(source)
     while True:
         status = _run_editor(request, draft)
         text = draft.read_bytes() if draft.exists() else original or b""
@@ -42,7 +52,7 @@ def edit(request: Request, reports: Reports) -> tuple[int, Source, Change | None
         if status:
             messages.say([f"crontab: the editor exited with status {status}; edits left in {draft}"])
             return 1, source, None
-        change = _install(request, source, text, draft)
+        change = _install(request, source, text)
         if change.status == 0:
             shutil.rmtree(draft.parent, ignore_errors=True)
             return 0, source, change
@@ -67,19 +77,16 @@ def _run_editor(request: Request, draft: Path) -> int:
     return run_real(request.real._replace(command="sh", path="/bin/sh", args=args))
 
 
-def _install(request: Request, edited_from: Source, text: bytes, draft: Path) -> Change:
-    kept = f"Your draft is kept in {draft}"
+def _install(request: Request, edited_from: Source, text: bytes) -> Change:
     real = request.real._replace(args=spool.command(edited_from.name, "-")[1:])
-    try:
-        with readable(request) as (seen, now):
-            if now != edited_from:
-                why = "it changed while the editor was open. Run `vitals refresh`, then edit it again."
-                raise Refused([messages.not_done("crontab", why), kept])
-            messages.say([_INSTALLING])
-            return run_journaled(request._replace(real=real, input=Input(text, 0)), seen, request.argv)
-    except (OSError, VitalsError) as error:
-        why = f"no snapshot can be taken: {messages.trouble(error)}"
-        raise Refused([messages.not_done("crontab", why), kept]) from error
+    write = request._replace(real=real, input=Input(text, 0))
+    with readable(request) as (seen, now):
+        if now != edited_from:
+            why = "it changed while the editor was open. Run `vitals refresh`, then edit it again."
+            removed = checks.would_remove(write, now)
+            raise Refused([messages.not_done("crontab", why), *messages.casualties(removed)])
+        messages.say([_INSTALLING])
+        return run_journaled(write, seen, request.argv)
 
 
 def _wants_retry() -> bool:

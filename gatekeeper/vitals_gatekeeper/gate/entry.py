@@ -18,25 +18,31 @@ REFUSED = 126
 
 
 def gate(real: Real, call: Call, reports: Reports) -> NoReturn:
-    """Ends the process as the real binary ended, or with 126."""
-    scope = scheduler_of(BY_COMMAND[real.command]).scope(real.args)
-    request = Request(real, call, scope, callers.current(), config.load())
-    messages.say([f"vitals: {problem}" for problem in request.config.problems])
+    """Ends the process as the real binary ended, or with 126 if it was never started."""
     try:
-        status = _pass(with_input(request), reports)
+        status = _pass(_request(real, call), reports)
     except Refused as refused:
         messages.say(refused.lines)
         status = REFUSED
-    except VitalsError as error:
-        messages.say([messages.not_done(real.command, str(error))])
+    except Exception as error:
+        why = str(error) if isinstance(error, VitalsError) else messages.trouble(error)
+        messages.say([messages.not_done(real.command, why)])
         status = REFUSED
     if real.command == "crontab":
         races.linger()
     exit_as(status)
 
 
+def _request(real: Real, call: Call) -> Request:
+    scope = scheduler_of(BY_COMMAND[real.command]).scope(real.args)
+    request = Request(real, call, scope, callers.current(), config.load())
+    messages.say([f"vitals: {problem}" for problem in request.config.problems])
+    return with_input(request)
+
+
 def _pass(request: Request, reports: Reports) -> int:
-    change: Change | None
+    """Once the real binary has run, no fault of ours may hide its status: the caller would run it again."""
+    change: Change | None = None
     try:
         if request.real.command == "crontab" and request.call.verb == "edit":
             from vitals_gatekeeper.gate.editing import edit
@@ -46,16 +52,25 @@ def _pass(request: Request, reports: Reports) -> int:
         else:
             with admitted(request, reports) as seen:
                 change = run_journaled(request, seen, request.argv)
-            status, before = change.status or 0, seen.sources
-    except (OSError, VitalsError) as error:
-        return _without_snapshot(request, messages.trouble(error))
+                status, before = change.status or 0, seen.sources
+    except Refused:
+        raise
+    except Exception as error:
+        if change is None:
+            return _without_snapshot(request, messages.trouble(error))
     if change:
-        messages.say([*messages.removal(change.changes, change.seq), *reports.broken(before, change)])
-        if change.unrecorded:
-            messages.say(
-                [f"vitals: the command ran, but its outcome is not yet journaled: {change.unrecorded}"]
-            )
+        _report(before, change, reports)
     return status
+
+
+def _report(before: Mapping[str, Source], change: Change, reports: Reports) -> None:
+    if change.unrecorded:
+        messages.say([f"vitals: the command ran, but its outcome is not yet journaled: {change.unrecorded}"])
+    try:
+        messages.say(messages.removal(change.changes, change.seq))
+        messages.say(reports.broken(before, change))
+    except Exception as error:
+        messages.say([f"vitals: the command ran, but its effects were not checked: {messages.fault(error)}"])
 
 
 def _without_snapshot(request: Request, why: str) -> int:

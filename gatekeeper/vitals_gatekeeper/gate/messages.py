@@ -5,7 +5,7 @@ import errno
 import os
 from collections.abc import Sequence
 
-from vitals_core.errors import cause
+from vitals_core.errors import VitalsError, cause
 from vitals_core.paths import state_dir, tilde
 from vitals_core.redact import shown
 from vitals_core.words import capped, clipped, counted
@@ -17,7 +17,7 @@ APPEND = "(crontab -l; echo 'JOB') | crontab -"
 _MOST_LISTED = 20
 _LINE_WIDTH = 200
 _CURES = {
-    "raced": "Run the whole command again, so that it reads the table afresh.",
+    "raced": "Run the whole command again, or the script that holds it, so that it reads the table afresh.",
     "wipe": "If you mean that, run the same command again.",
 }
 
@@ -47,12 +47,18 @@ def refusal(command: str, stale: Stale, removed: Sequence[str]) -> list[str]:
     return [*lines, f"To add a job and keep the others: {APPEND}"] if command == "crontab" else lines
 
 
+def fault(error: Exception) -> str:
+    return f"internal error ({clipped(shown(f'{type(error).__name__}: {error}'), _LINE_WIDTH)})"
+
+
 def trouble(error: Exception) -> str:
     """Why no snapshot can be taken, and the way out."""
     if isinstance(error, Busy):
         return f"{error}. Try again shortly."
-    if not isinstance(error, OSError):
+    if isinstance(error, VitalsError):
         return shown(str(error))
+    if not isinstance(error, OSError):
+        return f"{fault(error)}. The real program, called by its full path, works without vitals."
     where = f"{shown(tilde(state_dir()))} cannot be written ({cause(error)})."
     if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return f"{where} The disk is full: free some space, then retry."

@@ -8,7 +8,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from vitals_core.errors import VitalsError
+from vitals_core.redact import shown
 from vitals_gatekeeper.gate import checks, messages, races, stamps, terminal
+from vitals_gatekeeper.gate.callers import has_terminal
 from vitals_gatekeeper.gate.request import Request, refilled
 from vitals_gatekeeper.gate.verdict import Stale
 from vitals_shims.passthrough import run_real
@@ -44,7 +46,7 @@ def is_bypassed() -> bool:
 def _is_exempt(request: Request) -> bool:
     kind = request.caller.kind
     if kind == "person" and request.config.gate_people == "journal":
-        return terminal.is_foreground() or is_bypassed()
+        return has_terminal() or is_bypassed()
     return kind == "job" or is_bypassed()
 
 
@@ -75,7 +77,7 @@ def admitted(request: Request, reports: Reports) -> Iterator[Seen]:
     may_ask = request.caller.kind == "person" and request.config.gate_people == "ask"
     if not may_ask or not terminal.is_foreground():
         raise refusal
-    lines = [f"vitals: {stale.why}.", *reports.summary(), *messages.casualties(removed)]
+    lines = [f"vitals: {shown(stale.why)}.", *reports.summary(), *messages.casualties(removed)]
     if not terminal.confirm(lines, "Go on?"):
         raise refusal
     with readable(request) as (seen, now):
@@ -101,19 +103,26 @@ def run_journaled(request: Request, seen: Seen, argv: Sequence[str]) -> Change:
         from vitals_snapshots.hand_edits import before_edits
 
         before = {scope.source: before_edits(seen.sources[scope.source], scope.names, time.time())}
-    with (
-        refilled(request.input) as descriptors,
-        journaled(
-            *(seen, request.caller.actor, argv),
-            kind="bypass" if is_bypassed() else "change",
-            names=scope.names,
-            before=before,
-            hold_lock=not request.input.talks,
-            on_commit=functools.partial(checks.note_own_write, request.caller),
-        ) as change,
-    ):
-        if seen.lock.is_held:
-            # If this process is killed, the real crontab then keeps the next write waiting until it is done.
-            descriptors[_LOCK_DESCRIPTOR] = seen.lock.descriptor
-        change.status = run_real(request.real, fds=descriptors)
+    recording = journaled(
+        *(seen, request.caller.actor, argv),
+        kind="bypass" if is_bypassed() else "change",
+        names=scope.names,
+        before=before,
+        hold_lock=not request.input.talks,
+        on_commit=functools.partial(checks.note_own_write, request.caller),
+    )
+    started: Change | None = None
+    try:
+        with refilled(request.input) as descriptors, recording as change:
+            if seen.lock.is_held:
+                # If this process is killed, the real crontab keeps the next write waiting until it is done.
+                descriptors[_LOCK_DESCRIPTOR] = seen.lock.descriptor
+            started = change
+            change.status = run_real(request.real, fds=descriptors)
+    except Exception as error:
+        if started is None:
+            raise
+        started.unrecorded = messages.fault(error)
+        if started.status is None:
+            started.status = 1
     return change

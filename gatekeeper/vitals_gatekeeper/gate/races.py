@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vitals_core import processes
-from vitals_core.files import read_record, write_record
+from vitals_core.files import as_bytes, read_record, write_record
 from vitals_core.paths import state_dir
 from vitals_gatekeeper.gate.callers import Caller, has_terminal
 from vitals_snapshots.compare import key_of
@@ -104,13 +104,27 @@ def lost_lines(events: Sequence[Event], command: Command, old: bytes, new: bytes
     had, has = set(table.lines(old)), set(table.lines(new))
     dropped = {key_of(line): line for line in had - has}
     revived = {key_of(line): line for line in has - had}
-    lost = set()
+    lost: set[str] = set()
+    was_told = True
     for event in events if dropped or revived else ():
         lines = {dropped[key] for key in event.added if key in dropped}
         lines |= {revived[key] for key in event.removed if key in revived}
-        if lines and not precedes(event, command) and not _was_told(event, command, events):
+        if lines and not precedes(event, command):
             lost |= lines
-    return sorted(lost)
+            was_told = was_told and _was_told(event, command, events)
+    return [] if was_told and (not has or _is_aimed_at(lost, had ^ has)) else sorted(lost)
+
+
+def _is_aimed_at(lost: Set[str], changed: Set[str]) -> bool:
+    """Whether the write does nothing but remove, restore or reschedule the raced lines.
+
+    A script that retries with its old copy of the table also carries the change that it set out to make.
+    """
+    return {*map(_command_of, changed)} <= {*map(_command_of, lost)}
+
+
+def _command_of(line: str) -> str:
+    return next((job.command for job in table.jobs(as_bytes(line))), line)
 
 
 def _path() -> Path:
@@ -120,12 +134,16 @@ def _path() -> Path:
 def _recent() -> list[Event]:
     """Events from before a reboot or a step of the clock can no longer be ordered, and are dropped."""
     now, wall = processes.clock(), time.time()
-    events = [Event(*fields) for fields in (read_record(_path(), _VERSION) or {}).get("events", ())]
-    return [
-        event._replace(lineage=[(pid, start) for pid, start in event.lineage])
-        for event in events
-        if 0 <= now - event.ended <= _KEPT_SECONDS and abs((wall - event.wall) - (now - event.ended)) < 5
-    ]
+    try:
+        events = [Event(*fields) for fields in (read_record(_path(), _VERSION) or {}).get("events", ())]
+        return [
+            event._replace(lineage=[(pid, start) for pid, start in event.lineage])
+            for event in events
+            if 0 <= now - event.ended <= _KEPT_SECONDS and abs((wall - event.wall) - (now - event.ended)) < 5
+        ]
+    except (TypeError, ValueError):
+        # The next write replaces a damaged file.
+        return []
 
 
 def events_of(source: str) -> list[Event]:

@@ -17,6 +17,7 @@ from vitals_snapshots.store import blobs
 NO_TABLE = "none"
 _VERSION = 1
 _MOST_SHOWN = 16
+_FIELD_TYPES = (int | float | None, str | None, int, dict, list | tuple)
 
 
 class Stamp(NamedTuple):
@@ -43,7 +44,9 @@ def _path(key: str) -> Path:
 
 def _read(key: str) -> Stamp:
     record = read_record(_path(key), _VERSION) or {}
-    return Stamp(**{name: record[name] for name in Stamp._fields if name in record})
+    stamp = Stamp(**{name: record[name] for name in Stamp._fields if name in record})
+    # A damaged stamp counts as none, so that a look always cures it.
+    return stamp if all(map(isinstance, stamp, _FIELD_TYPES)) else Stamp()
 
 
 def read(caller: Caller) -> Stamp:

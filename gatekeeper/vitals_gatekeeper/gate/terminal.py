@@ -16,12 +16,12 @@ def is_foreground() -> bool:
         return False
 
 
-def confirm(lines: Sequence[str], question: str, seconds: float = ANSWER_SECONDS) -> bool:
+def confirm(lines: Sequence[str], question: str) -> bool:
     """No answer in time is a no."""
     try:
         with open("/dev/tty", "r+b", buffering=0) as terminal:
             terminal.write("\n".join([*lines, f"{question} [y/N] "]).encode("utf-8", "backslashreplace"))
-            answer = terminal.read(1024) if select.select([terminal], [], [], seconds)[0] else b""
+            answer = terminal.read(1024) if select.select([terminal], [], [], ANSWER_SECONDS)[0] else b""
             if not answer.endswith(b"\n"):
                 terminal.write(b"\n")
     except OSError:
