@@ -79,7 +79,10 @@ def as_root_command(step: Put | Run, blob_path: str) -> str:
         command = "sudo " + shlex.join(step.argv)
         if step.until_fails:
             return f"while {command} >/dev/null 2>&1; do sleep 1; done"
-        return f"{command} < {shlex.quote(blob_path)}" if step.stdin else command
+        if step.stdin:
+            return f"{command} < {shlex.quote(blob_path)}"
+        # An empty table must not be read from the terminal.
+        return f"{command} < /dev/null" if step.argv[-1] == "-" else command
     if step.file is None:
         return shlex.join(["sudo", "rm", "-f", step.path])
     folder = shlex.join(["sudo", "mkdir", "-p", os.path.dirname(step.path)])

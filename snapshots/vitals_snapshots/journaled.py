@@ -28,6 +28,8 @@ class Change:
         self.status: int | None = None
         self.after: Sources = {}
         self.changes: list[JobChange] = []
+        self.left_alone: set[str] = set()
+        """Sources that the block gave up on, so that whatever changed there is someone else's work."""
         self.unrecorded = ""
         """Why the outcome could not be journaled. The next look then closes the intent."""
 
@@ -74,7 +76,13 @@ def journaled(
     try:
         yield change
     finally:
+        before = {name: source for name, source in before.items() if name not in change.left_alone}
         try:
+            if change.status == 0 and argv and argv[0] == "launchctl":
+                from vitals_snapshots.schedulers.launchd.settling import settle
+
+                for source in before.values():
+                    settle(source, argv[1:], exact)
             _record_outcome(change, intent, seen, before, names, tip)
             if on_commit:
                 on_commit(before, change.after)
@@ -97,6 +105,7 @@ def _record_outcome(
     outcome = intent._replace(
         status="interrupted" if change.status is None else "done",
         after=now.snapshot,
+        sources=list(before),
         exit=change.status,
         units=intent.units if change.status == 0 else {},
     )

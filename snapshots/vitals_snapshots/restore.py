@@ -88,13 +88,17 @@ def _discarded(proposal: Proposal, later: Sequence[Entry], actor: Actor) -> list
     for entry in later:
         made = {(change.source, change.key) for change in entry.changes}
         if entry.caller == actor.key:
-            mine |= made
+            mine |= {(change.source, change.key) for change in entry.changes if _is_of_a_file(change.action)}
             continue
         # A hand edit is observed first and then credited to the caller whose reload took it in.
         theirs = made - mine if entry.kind == "observed" else made
         if theirs & keys or (entry.more and sources.intersection(entry.sources)):
             discarded.append(entry)
     return discarded
+
+
+def _is_of_a_file(action: str) -> bool:
+    return any(word in action for word in ("added", "edited", "changed", "removed"))
 
 
 def carry_out(
@@ -109,7 +113,8 @@ def carry_out(
     """Snapshot, apply the plans that we may, and check the result. Raises unless all of it held."""
     plans = sorted(proposal.ours, key=lambda plan: is_crontab(plan.target.name))
     named = sorted({change.subject for p in plans for change in proposal.changes(p) if change.incidental})
-    with history.observed([plan.target.name for plan in plans]) as seen:
+    # With nothing to do the sources are named all the same: an entry with none is a remote change.
+    with history.observed([plan.target.name for plan in plans or proposal.plans]) as seen:
         for name, source in seen.sources.items():
             _require_unchanged(proposal.current[name], source)
         failures = []
@@ -121,6 +126,8 @@ def carry_out(
                     _apply(plan, seen)
                 except VitalsError as error:
                     failures.append(str(error))
+                    if isinstance(error, Overtaken) and len(plans) > 1:
+                        change.left_alone.add(plan.target.name)
             change.status = 1 if failures else 0
     if change.unrecorded:
         failures.append(f"the result could not be recorded: {change.unrecorded}")

@@ -45,7 +45,10 @@ def choose(seq: int | None, actor: Actor) -> Entry:
 
 def propose(entry: Entry, current: Mapping[str, Source]) -> Proposal:
     if not entry.sources:
-        raise VitalsError(f"change {entry.seq} was aimed at another machine, so it is not restorable")
+        raise VitalsError(
+            f"change {entry.seq} was aimed at another machine, so it is not restorable. "
+            "To undo an earlier one, give its number from `vitals log`."
+        )
     if entry.after is None:
         raise VitalsError(f"change {entry.seq} is still running; try again when it has ended")
     plans = []

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from vitals.cli.output import AsJson, DryRun, Yes, can_ask, print_json, print_lines
-from vitals_core.errors import VitalsError
+from vitals_core.errors import UsageError, VitalsError
 
 if TYPE_CHECKING:
     from vitals_gatekeeper.gate.callers import Caller
@@ -23,13 +23,21 @@ def restore(
     as_json: AsJson = False,
 ) -> None:
     """Put the schedulers back as they were in a snapshot."""
+    from vitals.reports.diffs import change_numbered
     from vitals_gatekeeper.gate import callers
     from vitals_gatekeeper.gate.looks import look
     from vitals_snapshots.restore import propose
     from vitals_snapshots.store import manifests
 
+    # Taken as a prefix, the number would pick whichever snapshot happens to begin with it.
+    if entry := change_numbered(snapshot):
+        raise UsageError(
+            f"{entry.seq} is a change's number. `vitals undo {entry.seq}` reverts that change, "
+            f"and `vitals restore {entry.before}` goes back to just before it."
+        )
+    sources = [name.strip().lower() for names in only or () for name in names.split(",")]
     snapshot, caller = manifests.resolve(snapshot), callers.current()
-    proposal = propose(snapshot, look(None).sources, caller.actor, [name.lower() for name in only or ()])
+    proposal = propose(snapshot, look(None).sources, caller.actor, sources)
     present(proposal, f"Restore {snapshot}:", dry_run, as_json)
     if proposal.ours and not dry_run and not yes:
         if can_ask():
@@ -72,6 +80,8 @@ def present(proposal: "Proposal", title: str, dry_run: bool, as_json: bool) -> N
         sys.stdout.flush()
     elif dry_run:
         print_json({**plan, "seq": None})
+    elif can_ask():
+        print(title, *plans.lines(plan), sep="\n", file=sys.stderr)
 
 
 def finish(proposal: "Proposal", caller: "Caller", kind: str, undoes: int | None, as_json: bool) -> None:

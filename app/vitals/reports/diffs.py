@@ -21,7 +21,7 @@ _LONGEST_SEQ = 6
 
 def report(first: str, second: str | None) -> dict[str, Any]:
     """Snapshot `first` against `second` or the machine now. A change's number gives what that change did."""
-    if second is None and (entry := _change_numbered(first)):
+    if second is None and (entry := change_numbered(first)):
         if entry.after is None:
             raise VitalsError(
                 f"change {entry.seq} has no outcome yet; `vitals diff {entry.before}` shows it so far"
@@ -33,7 +33,7 @@ def report(first: str, second: str | None) -> dict[str, Any]:
     return {"from": first, "to": second, **between(_sources(first), new)}
 
 
-def _change_numbered(text: str) -> journal.Entry | None:
+def change_numbered(text: str) -> journal.Entry | None:
     if not text.isdecimal() or len(text) > _LONGEST_SEQ or text.startswith("0"):
         return None
     return next((entry for entry in journal.entries() if entry.seq == int(text)), None)

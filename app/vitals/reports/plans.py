@@ -1,5 +1,6 @@
 """What a restore, an undo or a retirement would do."""
 
+import os
 from typing import Any
 
 from vitals.reports.changes import change_line, change_value
@@ -23,7 +24,7 @@ def report(proposal: Proposal) -> dict[str, Any]:
 
 def _for_root(step: Put | Run) -> str:
     data = step.stdin if isinstance(step, Run) else step.file.data if step.file else b""
-    return as_root_command(step, str(blobs.folder() / blobs.put(data)))
+    return as_root_command(step, str(blobs.folder() / blobs.put(data)) if data else os.devnull)
 
 
 def lines(plan: dict[str, Any]) -> list[str]:

@@ -42,7 +42,7 @@ def listed() -> list[Listed]:
     for line in journal.backwards():
         for key in ("after", "before", "snapshot"):
             if (snapshot := line.get(key)) in stored and snapshot not in found:
-                why = line["why"] if key == "snapshot" else f"{key} change {line['seq']}"
+                why = line.get("why", "") if key == "snapshot" else f"{key} change {line['seq']}"
                 found[snapshot] = Listed(snapshot, line["time"], why)
     return list(found.values())
 
@@ -127,11 +127,17 @@ def _worth_keeping(tip: journal.Tip, older_than: float) -> set[str | None]:
     running = {intent.seq for intent in tip.open}
     kept: set[str | None] = {tip.head}
     first = latest = None
+    unnamed = set(manifests.stored())
     for line in journal.backwards():
+        unnamed.difference_update(journal.snapshots_of(line), [line["tip"]["head"]])
         if named := journal.snapshots_of(line):
             first, latest = named[0], latest or named[-1]
             if line["time"] >= older_than or line.get("seq") in running:
                 kept.update(named, [line["tip"]["head"]])
+    # Where the journal has lost a snapshot's line, only the file can tell its age.
+    kept.update(
+        name for name in unnamed if (manifests.folder() / f"{name}.json").stat().st_mtime >= older_than
+    )
     return kept | {first, latest}
 
 

@@ -1,11 +1,21 @@
 """Take one change's lines back out of a table that has moved on since."""
 
 from collections import Counter
+from difflib import SequenceMatcher
+from typing import NamedTuple
 
 from vitals_core.errors import VitalsError
 from vitals_core.files import as_text
 from vitals_core.redact import shown
 from vitals_snapshots.schedulers.cron import table
+
+
+class _Line(NamedTuple):
+    """Tables repeat blanks, comments and settings, so a line is known by where it stood in one version."""
+
+    text: bytes
+    version: str
+    number: int
 
 
 def reverted(before: bytes | None, after: bytes | None, current: bytes | None) -> bytes | None:
@@ -14,26 +24,81 @@ def reverted(before: bytes | None, after: bytes | None, current: bytes | None) -
         return before
     old, new, now = _split(before), _split(after), _split(current)
     added, removed = Counter(new) - Counter(old), Counter(old) - Counter(new)
-    if not added and not removed:
-        if old != new:
-            raise VitalsError("it reordered lines, and the table has changed since")
+    if old == new:
         return current
     _refuse_conflicts(old, new, now, added, removed)
-    for line, times in added.items():
-        for _ in range(min(times, now.count(line) - old.count(line))):
-            del now[len(now) - 1 - now[::-1].index(line)]
+    made = [_Line(text, "new", number) for number, text in enumerate(new)]
+    was, result = _traced(old, "old", made), _traced(now, "now", made)
+    surplus, kept = Counter(now) - Counter(old), set(was)
+    dropped = set()
+    for line in made:
+        if line not in kept and surplus[line.text] > 0 and line in result:
+            surplus[line.text] -= 1
+            dropped.add(line)
     missing = removed - (Counter(now) - Counter(new))
-    position = 0
-    # Each line returns below the one it used to follow, since a variable applies to the lines below it.
-    for line in old:
-        if line in now[position:]:
-            position = now.index(line, position) + 1
-        elif missing[line] > 0:
-            missing[line] -= 1
-            now.insert(position, line)
-            position += 1
-    now += missing.elements()
-    return None if current is None and not now else b"".join(line + b"\n" for line in now)
+    result = _with_removed(_in_old_order(result, was, made), was, missing, dropped)
+    result = [line for line in result if line not in dropped]
+    return None if current is None and not result else b"".join(line.text + b"\n" for line in result)
+
+
+def _traced(texts: list[bytes], version: str, made: list[_Line]) -> list[_Line]:
+    """Each line as the one of `made` that it is, even if moved, or else as a line of its own."""
+    same: dict[int, _Line] = {}
+    for start, other, size in SequenceMatcher(
+        None, texts, [line.text for line in made]
+    ).get_matching_blocks():
+        same.update(enumerate(made[other : other + size], start))
+    taken = set(same.values())
+    moved: dict[bytes, list[_Line]] = {}
+    for line in reversed(made):
+        if line not in taken:
+            moved.setdefault(line.text, []).append(line)
+    return [
+        same.get(number) or (moved[text].pop() if moved.get(text) else _Line(text, version, number))
+        for number, text in enumerate(texts)
+    ]
+
+
+def _in_old_order(result: list[_Line], was: list[_Line], made: list[_Line]) -> list[_Line]:
+    shared = {line for line in set(result) & set(was) if line.text.strip()}
+    old, new, now = ([line for line in lines if line in shared] for lines in (was, made, result))
+    if _texts(old) in (_texts(new), _texts(now)):
+        return result
+    if _texts(now) != _texts(new):
+        raise VitalsError("it reordered lines, and they were reordered again since")
+    in_order = iter(old)
+    return [next(in_order) if line in shared else line for line in result]
+
+
+def _with_removed(
+    result: list[_Line], was: list[_Line], missing: Counter[bytes], dropped: set[_Line]
+) -> list[_Line]:
+    """Each line returns below the one it used to follow, since a variable applies to the lines below it."""
+    present, anchor = set(result), None
+    below: dict[_Line | None, list[_Line]] = {}
+    for line in was:
+        if line in present:
+            anchor = line if line.text.strip() or _follows(line, anchor, result) else anchor
+        elif line.version == "old" and missing[line.text] > 0:
+            missing[line.text] -= 1
+            below.setdefault(anchor, []).append(line)
+    # An edited line returns to where its replacement stands, below any later lines above that.
+    anchor, kept = None, set(was)
+    for line in result:
+        if line in kept and (line.text.strip() or line in below):
+            anchor = line
+        elif line in dropped and anchor in below:
+            below[line] = below.pop(anchor)
+    return [*below.get(None, ()), *(each for line in result for each in (line, *below.get(line, ())))]
+
+
+def _follows(line: _Line, anchor: _Line | None, lines: list[_Line]) -> bool:
+    """Blank lines are all alike, so one marks a place only while it is directly below the last mark."""
+    return lines.index(line) == (lines.index(anchor) + 1 if anchor else 0)
+
+
+def _texts(lines: list[_Line]) -> list[bytes]:
+    return [line.text for line in lines]
 
 
 def _split(data: bytes | None) -> list[bytes]:
