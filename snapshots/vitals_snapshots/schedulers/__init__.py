@@ -2,9 +2,12 @@
 
 import importlib
 from collections.abc import Mapping, Sequence, Set
-from typing import Protocol, cast
+from typing import TYPE_CHECKING, Protocol, cast
 
 from vitals_snapshots.model import JobChange, Plan, Scope, Source
+
+if TYPE_CHECKING:
+    from vitals_core.inventory import Found, Item
 
 BY_COMMAND = {"crontab": "cron", "systemctl": "systemd", "launchctl": "launchd"}
 
@@ -32,6 +35,22 @@ class Scheduler(Protocol):
         """The steps from `current` to `wanted`. Only `touched` subjects are started or stopped."""
 
 
+class Inventory(Protocol):
+    """The `inventory` module of a scheduler's folder."""
+
+    def items(self, source: Source, *, stock: bool) -> "Found":
+        """The source's jobs, each judged in the scheduler's environment.
+
+        Without `stock`, the system's own healthy jobs may be left out. A bad file is one fault.
+        """
+
+    def judged(self, source: Source, subjects: Set[str]) -> "list[Item]":
+        """For the gate, so quick: the jobs of these subjects, with only their names and problems."""
+
+    def without(self, source: Source, items: "Sequence[Item]") -> Source:
+        """The source as it should be once these jobs are retired."""
+
+
 def scheduler_name(source: str) -> str:
     return source.partition(":")[0]
 
@@ -39,6 +58,10 @@ def scheduler_name(source: str) -> str:
 def scheduler_of(source: str) -> Scheduler:
     """Imported on demand, so that the gate pays for one scheduler only."""
     return cast(Scheduler, importlib.import_module(f"{__name__}.{scheduler_name(source)}"))
+
+
+def inventory_of(source: str) -> Inventory:
+    return cast(Inventory, importlib.import_module(f"{__name__}.{scheduler_name(source)}.inventory"))
 
 
 def all_sources() -> list[str]:

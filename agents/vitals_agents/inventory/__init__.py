@@ -1,0 +1,1 @@
+"""What the hosts are configured with, and what they schedule themselves."""

@@ -1,0 +1,92 @@
+"""One thing that runs without its owner, whichever scheduler or host it belongs to.
+
+Text here is exact and may hold secrets. It is redacted where it is shown.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple
+
+Severity = Literal["error", "warning", "info"]
+
+
+class Problem(NamedTuple):
+    """An error keeps the job from running. `fix` is something to type, where there is such a thing."""
+
+    message: str
+    fix: str = ""
+    severity: Severity = "error"
+
+
+class Schedule(NamedTuple):
+    """When something runs, in its scheduler's own notation.
+
+    `cron` is five fields or an @ word, `calendar` is systemd's OnCalendar, `rrule` is iCalendar's, and
+    `every` is a number of seconds. `event` is a phrase such as "at login". `zone` is None for local time.
+    """
+
+    kind: Literal["cron", "calendar", "rrule", "every", "event"]
+    expression: str
+    zone: str | None = None
+
+
+class Run(NamedTuple):
+    """`result` is a few words, such as "success" or "exit 203"."""
+
+    time: float | None
+    result: str
+    failed: bool = False
+
+
+class Item(NamedTuple):
+    """`source` is cron, systemd, launchd, mcp, skill, hook, or the host that keeps the schedule.
+
+    `next_run` is set where the scheduler itself says; otherwise it follows from `schedules`.
+    `unknowns` are checks that could not be decided. `stock` marks what came with the system.
+    `origin` and `subjects` are the snapshot source and the lines, units or labels that make up the
+    item. `scripts` are the user's own files that it runs. `removal` says how to remove an item that
+    vitals does not remove itself.
+    """
+
+    source: str
+    name: str
+    command: str | None = None
+    schedules: Sequence[Schedule] = ()
+    enabled: bool = True
+    next_run: float | None = None
+    runs: Sequence[Run] = ()
+    """Newest first."""
+    problems: Sequence[Problem] = ()
+    unknowns: Sequence[str] = ()
+    scope: Literal["user", "system", "project"] = "user"
+    stock: bool = False
+    path: str | None = None
+    description: str = ""
+    hosts: Sequence[str] = ()
+    origin: str | None = None
+    subjects: Sequence[str] = ()
+    scripts: Sequence[str] = ()
+    author: str | None = None
+    removal: str = ""
+    details: Mapping[str, str] = {}
+
+
+class Fault(NamedTuple):
+    """A file that could not be read or parsed. Everything else is still listed."""
+
+    path: str
+    cause: str
+
+
+class Found(NamedTuple):
+    items: Sequence[Item] = ()
+    faults: Sequence[Fault] = ()
+
+
+class Finding(NamedTuple):
+    """One line of `vitals doctor`. `data` holds further keys for its JSON."""
+
+    section: str
+    severity: Severity
+    message: str
+    fix: str = ""
+    data: Mapping[str, object] = {}
