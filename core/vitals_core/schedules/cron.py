@@ -1,0 +1,145 @@
+"""cron's five fields, read as Vixie cron reads them.
+
+Libraries accept what cron rejects (`L`) and misread what it accepts (`23-22`, `5#1`), so they are
+only ever handed plain lists of numbers.
+"""
+
+import functools
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from vitals_core.inventory import Schedule
+from vitals_core.schedules.phrases import MONTHS, WEEKDAYS, Pattern, described
+
+_WORDS = {
+    "@yearly": "0 0 1 1 *",
+    "@annually": "0 0 1 1 *",
+    "@monthly": "0 0 1 * *",
+    "@weekly": "0 0 * * 0",
+    "@daily": "0 0 * * *",
+    "@midnight": "0 0 * * *",
+    "@hourly": "0 * * * *",
+}
+_UNTIMED = {"@reboot": "at boot"}
+if sys.platform == "darwin":
+    _WORDS["@every_minute"] = "* * * * *"
+    _UNTIMED["@every_second"] = "every second"
+_LONGEST_MONTHS = (31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31)
+_TERM = r"(?:\*|([0-9a-z]+)(?:-([0-9a-z]+))?)(?:/([0-9a-z]+))?"
+
+
+class _Field(NamedTuple):
+    name: str
+    low: int
+    high: int
+    names: Sequence[str] = ()
+
+
+_FIELDS = (
+    _Field("minute", 0, 59),
+    _Field("hour", 0, 23),
+    _Field("day of month", 1, 31),
+    _Field("month", 1, 12, MONTHS),
+    _Field("day of week", 0, 7, (WEEKDAYS[6], *WEEKDAYS)),
+)
+
+
+class Entry(NamedTuple):
+    """A job is `fixed` unless its minute or hour starts with `*`. Only those survive a clock change.
+
+    A `random` one has a `~`, for which cronie picks a value that only it knows.
+    """
+
+    pattern: Pattern
+    fixed: bool
+    random: bool
+
+
+@functools.lru_cache(maxsize=1024)
+def parsed(expression: str) -> Entry:
+    texts = _WORDS.get(expression.strip(), expression).lower().split()
+    if expression.lstrip().startswith("@") and len(texts) == 1:
+        raise ValueError(f"cron knows only {', '.join([*_UNTIMED, *_WORDS])}")
+    if len(texts) != len(_FIELDS):
+        raise ValueError(f"cron needs 5 fields, not {len(texts)}")
+    minutes, hours, days, months, weekdays = map(_values, texts, _FIELDS)
+    starred = [text.startswith("*") for text in texts]
+    from_monday = sorted({(day - 1) % 7 for day in weekdays})
+    pattern = Pattern(minutes, hours, days, months, from_monday, either_day=not (starred[2] or starred[4]))
+    return Entry(pattern, not (starred[0] or starred[1]), "~" in expression)
+
+
+def _values(text: str, field: _Field) -> list[int]:
+    text = re.sub(r"(\w*)~(\w*)", lambda ends: f"{ends[1] or field.low}-{ends[2] or field.high}", text)
+    values: set[int] = set()
+    for term in text.split(","):
+        match = re.match(_TERM, term)
+        rest = term[match.end() :] if match else ""
+        if not match or (rest[:1] == "-" and match[1] and not (match[2] or match[3])):
+            raise ValueError(f"bad {field.name} `{text}`")
+        first, last, step = match.groups()
+        if (rest[:1] == "/" and not step) or (step and not (step.isdigit() and int(step))):
+            raise ValueError(f"bad step in the {field.name} `{text}`")
+        if first and step and not last and sys.platform != "darwin":
+            raise ValueError(f"a step needs a range, as in `{first}-{field.high}/{step}`")
+        low = _number(first, field) if first else field.low
+        high = _number(last, field) if last else low if first and not step else field.high
+        values.update(range(low, high + 1, int(step or 1)))
+        if rest:
+            break  # cron skips what it does not understand at the end of a field, so `5#1` is `5`.
+    return sorted(values)
+
+
+def _number(word: str, field: _Field) -> int:
+    if word.title() in field.names:
+        return field.low + field.names.index(word.title())
+    if word.isdigit() and field.low <= int(word) <= field.high:
+        return int(word)
+    raise ValueError(f"the {field.name} `{word}` is not in {field.low}-{field.high}")
+
+
+def has_date(pattern: Pattern) -> bool:
+    return any(day <= _LONGEST_MONTHS[month - 1] for day in pattern.days[:1] for month in pattern.months)
+
+
+def _obstacle(pattern: Pattern) -> str | None:
+    days = (pattern.days, pattern.weekdays)
+    if not (
+        pattern.minutes and pattern.hours and pattern.months and (any if pattern.either_day else all)(days)
+    ):
+        return "a range that runs backwards matches nothing"
+    if not has_date(pattern) and not (pattern.either_day and pattern.weekdays):
+        return "there is no such date"
+    return None
+
+
+def why_never(schedule: Schedule, now: float) -> str | None:
+    if schedule.expression.strip() in _UNTIMED:
+        return None
+    obstacle = _obstacle(parsed(schedule.expression).pattern)
+    return obstacle and f"never fires: {obstacle}"
+
+
+def in_words(schedule: Schedule) -> str:
+    if words := _UNTIMED.get(schedule.expression.strip()):
+        return words
+    pattern, _, random = parsed(schedule.expression)
+    if _obstacle(pattern):
+        return "never"
+    if random:
+        return f"at random within {schedule.expression}"
+    if not pattern.weekdays:
+        pattern = pattern._replace(weekdays=range(7), either_day=False)
+    elif not has_date(pattern):
+        pattern = pattern._replace(days=range(1, 32), either_day=False)
+    return described(pattern)
+
+
+def upcoming(schedule: Schedule, after: float, anchor: float | None) -> Iterator[float]:
+    entry = parsed(schedule.expression)
+    if not entry.random and not _obstacle(entry.pattern):
+        from vitals_core.schedules import cron_runs
+
+        yield from cron_runs.runs(entry, schedule.zone, after)
