@@ -4,7 +4,8 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from vitals_agents.hosts.markers import MARKERS, Markers
+from vitals_agents.hosts.markers import MARKERS
+from vitals_agents.hosts.model import Markers
 from vitals_core import processes
 from vitals_core.processes import Process
 from vitals_core.redact import shown

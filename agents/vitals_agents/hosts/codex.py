@@ -1,0 +1,37 @@
+"""Codex CLI. It ignores a project's config until the user's config trusts that project."""
+
+from vitals_agents.hosts.model import Host, Markers, Place
+
+HOST = Host(
+    title="Codex",
+    markers=Markers(
+        "codex",
+        ("codex", "codex-linux-san"),
+        ("CODEX_THREAD_ID", "CODEX_SANDBOX"),
+        "CODEX_SESSION_ID",
+        thread="CODEX_THREAD_ID",
+    ),
+    verified=True,
+    default_folder="{home}/.codex",
+    folder_variable="CODEX_HOME",
+    servers=(
+        Place("{folder}/config.toml", "toml", "mcp_servers"),
+        Place("{project}/.codex/config.toml", "toml", "mcp_servers"),
+    ),
+    skills=(
+        Place("{home}/.agents/skills"),
+        Place("{folder}/skills"),
+        Place("{project}/.agents/skills"),
+        Place("{project}/.codex/skills"),
+    ),
+    hooks=(
+        Place("{folder}/hooks.json", "json", "hooks", "nested"),
+        Place("{folder}/config.toml", "toml", "hooks", "nested"),
+        Place("{project}/.codex/hooks.json", "json", "hooks", "nested"),
+        Place("{project}/.codex/config.toml", "toml", "hooks", "nested"),
+    ),
+    instructions=(Place("{folder}/AGENTS.md"), Place("{project}/AGENTS.md")),
+    transports=("stdio", "http"),
+    merges_servers=True,
+    remove_server="codex mcp remove {name}",
+)

@@ -1,0 +1,37 @@
+"""GitHub Copilot CLI. It runs the hooks in a project's Claude Code settings, but not the user's."""
+
+from vitals_agents.hosts.model import Host, Markers, Place
+
+HOST = Host(
+    title="Copilot CLI",
+    markers=Markers("copilot", ("copilot",), ("COPILOT_CLI",), "COPILOT_AGENT_SESSION_ID"),
+    verified=True,
+    default_folder="{home}/.copilot",
+    folder_variable="COPILOT_HOME",
+    servers=(
+        Place("{folder}/mcp-config.json", "jsonc", "mcpServers"),
+        Place("{project}/.mcp.json", "jsonc", "mcpServers", borrowed=True),
+        Place("{project}/.github/mcp.json", "jsonc", "mcpServers"),
+    ),
+    skills=(
+        Place("{folder}/skills"),
+        Place("{home}/.agents/skills"),
+        Place("{project}/.github/skills"),
+        Place("{project}/.agents/skills"),
+        Place("{project}/.claude/skills", borrowed=True),
+    ),
+    hooks=(
+        Place("{folder}/hooks/*.json", "json", "hooks", "flat"),
+        Place("{project}/.github/hooks/*.json", "json", "hooks", "flat"),
+        Place("{project}/.claude/settings.json", "json", "hooks", "nested", borrowed=True),
+    ),
+    instructions=(
+        Place("{folder}/copilot-instructions.md"),
+        Place("{project}/.github/copilot-instructions.md"),
+        Place("{project}/AGENTS.md"),
+        Place("{project}/CLAUDE.md", borrowed=True),
+        Place("{project}/GEMINI.md", borrowed=True),
+    ),
+    references=("${NAME}", "$NAME"),
+    remove_server="copilot mcp remove {name}",
+)

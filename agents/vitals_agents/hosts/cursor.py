@@ -1,0 +1,31 @@
+"""Cursor, from its documentation. It runs Claude Code's hooks only with its third-party setting on."""
+
+from vitals_agents.hosts.model import Host, Markers, Place
+
+HOST = Host(
+    title="Cursor",
+    markers=Markers("cursor", ("cursor-agent",), ("CURSOR_AGENT",)),
+    verified=False,
+    default_folder="{home}/.cursor",
+    servers=(
+        Place("{folder}/mcp.json", "jsonc", "mcpServers"),
+        Place("{project}/.cursor/mcp.json", "jsonc", "mcpServers"),
+    ),
+    skills=(
+        Place("{folder}/skills"),
+        Place("{home}/.agents/skills"),
+        Place("{home}/.claude/skills", borrowed=True),
+        Place("{home}/.codex/skills", borrowed=True),
+        Place("{project}/.cursor/skills"),
+        Place("{project}/.agents/skills"),
+        Place("{project}/.claude/skills", borrowed=True),
+        Place("{project}/.codex/skills", borrowed=True),
+    ),
+    hooks=(
+        Place("{folder}/hooks.json", "jsonc", "hooks", "flat"),
+        Place("{home}/.claude/settings.json", "json", "hooks", "nested", borrowed=True),
+        Place("{project}/.cursor/hooks.json", "jsonc", "hooks", "flat"),
+    ),
+    instructions=(Place("{project}/AGENTS.md"), Place("{project}/.cursor/rules/*.mdc")),
+    references=("${env:NAME}",),
+)

@@ -1,0 +1,27 @@
+"""Kimi Code, from its source and manual. It sets no variable that identifies it."""
+
+from vitals_agents.hosts.model import Host, Markers, Place
+
+HOST = Host(
+    title="Kimi Code",
+    markers=Markers("kimi", ("kimi", "Kimi Code", "kimi-code")),
+    verified=False,
+    default_folder="{home}/.kimi-code",
+    folder_variable="KIMI_CODE_HOME",
+    servers=(
+        Place("{folder}/mcp.json", "json", "mcpServers"),
+        Place("{project}/.kimi-code/mcp.json", "json", "mcpServers"),
+    ),
+    skills=(
+        Place("{folder}/skills"),
+        Place("{home}/.agents/skills"),
+        Place("{project}/.kimi-code/skills"),
+        Place("{project}/.agents/skills"),
+    ),
+    hooks=(Place("{folder}/config.toml", "toml", "hooks", "listed"),),
+    instructions=(
+        Place("{folder}/AGENTS.md"),
+        Place("{home}/.agents/AGENTS.md"),
+        Place("{project}/AGENTS.md"),
+    ),
+)

@@ -1,0 +1,40 @@
+"""OpenCode. It merges its config files, and its hooks are plugins that it loads itself."""
+
+from vitals_agents.hosts.model import Host, Markers, Place
+
+HOST = Host(
+    title="OpenCode",
+    markers=Markers("opencode", ("opencode", ".opencode"), ("OPENCODE",), pid="OPENCODE_PID"),
+    verified=True,
+    default_folder="{config}/opencode",
+    servers=(
+        Place("{folder}/opencode.json", "jsonc", "mcp", "argv"),
+        Place("{folder}/opencode.jsonc", "jsonc", "mcp", "argv"),
+        Place("{project}/opencode.json", "jsonc", "mcp", "argv"),
+        Place("{project}/opencode.jsonc", "jsonc", "mcp", "argv"),
+        Place("{project}/.opencode/opencode.json", "jsonc", "mcp", "argv"),
+        Place("{project}/.opencode/opencode.jsonc", "jsonc", "mcp", "argv"),
+    ),
+    skills=(
+        Place("{folder}/skills"),
+        Place("{home}/.agents/skills"),
+        Place("{home}/.claude/skills", borrowed=True),
+        Place("{project}/.opencode/skills"),
+        Place("{project}/.agents/skills"),
+        Place("{project}/.claude/skills", borrowed=True),
+    ),
+    hooks=(
+        Place("{folder}/plugins/*.[jt]s", shape="plugin"),
+        Place("{folder}/plugin/*.[jt]s", shape="plugin"),
+        Place("{project}/.opencode/plugins/*.[jt]s", shape="plugin"),
+        Place("{project}/.opencode/plugin/*.[jt]s", shape="plugin"),
+    ),
+    instructions=(
+        Place("{folder}/AGENTS.md"),
+        Place("{home}/.claude/CLAUDE.md", borrowed=True, fallback=True),
+        Place("{project}/AGENTS.md"),
+        Place("{project}/CLAUDE.md", borrowed=True, fallback=True),
+    ),
+    references=("{env:NAME}",),
+    merges_servers=True,
+)

@@ -1,0 +1,33 @@
+"""pi. Its hooks are extensions that it loads itself, and releases before 0.99 ignore `mcp.json`."""
+
+from vitals_agents.hosts.model import Host, Markers, Place
+
+HOST = Host(
+    title="pi",
+    markers=Markers("pi", ("pi",), ("PI_CODING_AGENT",), "PI_SESSION_ID"),
+    verified=True,
+    default_folder="{home}/.pi/agent",
+    folder_variable="PI_CODING_AGENT_DIR",
+    servers=(
+        Place("{folder}/mcp.json", "json", "mcpServers"),
+        Place("{project}/.pi/mcp.json", "json", "mcpServers"),
+    ),
+    skills=(
+        Place("{folder}/skills"),
+        Place("{home}/.agents/skills"),
+        Place("{project}/.pi/skills"),
+        Place("{project}/.agents/skills"),
+    ),
+    hooks=(
+        Place("{folder}/extensions/*.[jt]s", shape="plugin"),
+        Place("{project}/.pi/extensions/*.[jt]s", shape="plugin"),
+    ),
+    instructions=(
+        Place("{folder}/AGENTS.md"),
+        Place("{project}/AGENTS.md"),
+        Place("{project}/CLAUDE.md", borrowed=True, fallback=True),
+    ),
+    transports=("stdio", "http"),
+    references=("${NAME}",),
+    remove_server="pi mcp remove {name}",
+)

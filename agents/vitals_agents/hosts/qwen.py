@@ -1,0 +1,33 @@
+"""Qwen Code. Its settings look like Gemini CLI's, but its hooks and logs differ."""
+
+from vitals_agents.hosts.model import Host, Markers, Place
+
+HOST = Host(
+    title="Qwen Code",
+    markers=Markers("qwen", ("qwen",), ("QWEN_CODE",), "QWEN_CODE_SESSION_ID"),
+    verified=True,
+    default_folder="{home}/.qwen",
+    folder_variable="QWEN_HOME",
+    servers=(
+        Place("{folder}/settings.json", "jsonc", "mcpServers"),
+        Place("{project}/.qwen/settings.json", "jsonc", "mcpServers"),
+    ),
+    skills=(
+        Place("{folder}/skills"),
+        Place("{home}/.agents/skills"),
+        Place("{project}/.qwen/skills"),
+        Place("{project}/.agents/skills"),
+    ),
+    hooks=(
+        Place("{folder}/settings.json", "jsonc", "hooks", "nested"),
+        Place("{project}/.qwen/settings.json", "jsonc", "hooks", "nested"),
+    ),
+    instructions=(
+        Place("{folder}/QWEN.md"),
+        Place("{folder}/AGENTS.md"),
+        Place("{project}/QWEN.md"),
+        Place("{project}/AGENTS.md"),
+    ),
+    references=("${NAME}", "$NAME"),
+    remove_server="qwen mcp remove -s {scope} {name}",
+)
