@@ -28,6 +28,12 @@ class StandIn:
         state = self.state()
         return {label: job["keys"] for label, job in state["domains"][domain or state["own"]]["jobs"].items()}
 
+    def finish(self, label, status, domain=None):
+        """End a job's run with this exit status, negative for a signal."""
+        state = self.state()
+        state["domains"][domain or state["own"]]["jobs"][label].update(pid=0, exit=status)
+        self.path.write_text(json.dumps(state))
+
     def runs(self):
         """The label of every job started so far, in order."""
         return self.state()["runs"]
@@ -77,6 +83,16 @@ def plists_in(paths):
         for path in map(Path, paths)
         for p in (sorted(path.glob("*.plist")) if path.is_dir() else [path])
     ]
+
+
+def described(keys):
+    arguments = keys.get("ProgramArguments", [])
+    rows = [f"program = {program}" for program in [keys.get("Program"), *arguments] if program][:1]
+    if arguments:
+        rows += ["arguments = {", *(f"\t{word}" for word in arguments), "}"]
+    if "StartInterval" in keys:
+        rows += [f"run interval = {keys['StartInterval']} seconds"]
+    return rows
 
 
 class Launchd:
@@ -153,6 +169,8 @@ class Launchd:
 
     def do_submit(self, *args):
         keys = {"Label": args[args.index("-l") + 1], "KeepAlive": True}
+        if "--" in args:
+            keys["ProgramArguments"] = args[args.index("--") + 1 :]
         self.add(self.implied, keys, "(submitted)")
 
     def do_remove(self, label):
@@ -178,7 +196,7 @@ class Launchd:
             return
         print("PID\tStatus\tLabel")
         for label, job in self.implied["jobs"].items():
-            print(f"{job['pid'] or '-'}\t0\t{label}")
+            print(f"{job['pid'] or '-'}\t{job.get('exit', 0)}\t{label}")
 
     def do_print_disabled(self, target):
         overrides = self.resolve(target)[0]["overrides"]
@@ -190,14 +208,18 @@ class Launchd:
         if label:
             job = self.job(domain, label)
             state = "SIGTERMed" if "stopping" in job else "running" if job["pid"] else "not running"
-            rows = [f"path = {job['path']}", f"state = {state}", "last exit code = (never exited)"]
+            rows = [f"path = {job['path']}", f"state = {state}", *described(job["keys"])]
+            rows += [f"last exit code = {job.get('exit', '(never exited)')}"]
             rows += [f"pid = {job['pid']}"] if job["pid"] else []
             if "stopping" in job:
                 job["stopping"] -= 1
                 if not job["stopping"]:
                     del domain["jobs"][label]
         else:
-            services = [f"\t{job['pid']:8}      - \t{label}" for label, job in domain["jobs"].items()]
+            services = [
+                f"\t{job['pid']:8} {job.get('exit', '-'):>6} \t{label}"
+                for label, job in domain["jobs"].items()
+            ]
             rows = [f"service count = {len(services)}", "services = {", *services, "}"]
         rows += ["environment = {", f"\tSETTING => {ENVIRONMENT_VALUE}", "}"]
         print(f"{target} = {{", *(f"\t{row}" for row in rows), "}", sep="\n")

@@ -4,10 +4,17 @@ import codecs
 import functools
 import os
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from vitals_snapshots.model import File, Source
 from vitals_snapshots.schedulers.tree import read_tree
+
+
+class Parsed(NamedTuple):
+    """`keys` is empty for a file that defines no job, and `fault` says what is wrong with it."""
+
+    keys: Mapping[str, Any] = {}
+    fault: str = ""
 
 
 def read_plists(roots: Iterable[str]) -> tuple[dict[str, File], tuple[str, ...]]:
@@ -15,15 +22,22 @@ def read_plists(roots: Iterable[str]) -> tuple[dict[str, File], tuple[str, ...]]
 
 
 def definition(path: str, file: File) -> Mapping[str, Any]:
-    """The job's keys, or none if the file defines no job. A symlink is read as its target is now."""
+    return parse(path, file).keys
+
+
+def parse(path: str, file: File) -> Parsed:
+    """A symlink is read as its target is now."""
     if file.link is not None:
         target = os.path.realpath(os.path.join(os.path.dirname(path), file.link))
-        file = read_tree([target], 0)[0].get(target, File())
+        files = read_tree([target], 0)[0]
+        if target not in files:
+            return Parsed(fault=f"it links to {file.link}, which could not be read")
+        file = files[target]
     return _parsed(file.data)
 
 
 @functools.lru_cache(maxsize=1024)
-def _parsed(data: bytes) -> Mapping[str, Any]:
+def _parsed(data: bytes) -> Parsed:
     import plistlib
 
     try:
@@ -32,9 +46,14 @@ def _parsed(data: bytes) -> Mapping[str, Any]:
         else:
             # Left to guess, plistlib refuses a file that opens with a blank line or a DOCTYPE.
             keys = plistlib.loads(data.removeprefix(codecs.BOM_UTF8).lstrip(), fmt=plistlib.FMT_XML)
-    except Exception:  # plistlib answers damaged input with whichever error it runs into.
-        return {}
-    return keys if isinstance(keys, dict) and isinstance(keys.get("Label"), str) and keys["Label"] else {}
+    except Exception as error:  # plistlib answers damaged input with whichever error it runs into.
+        return Parsed(fault=f"it is not a valid property list ({error})")
+    if not isinstance(keys, dict):
+        return Parsed(fault="it does not hold a dictionary")
+    if isinstance(keys.get("Label"), str) and keys["Label"]:
+        return Parsed(keys)
+    # Some updaters switch their job off by emptying its dictionary.
+    return Parsed(fault="it has no Label" if keys else "")
 
 
 def label_of(path: str, file: File) -> str:

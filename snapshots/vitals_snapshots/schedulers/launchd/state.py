@@ -35,6 +35,13 @@ class Status(NamedTuple):
         return " ".join(word for word, holds in zip(self._fields, self, strict=True) if holds)
 
 
+class Service(NamedTuple):
+    """A loaded job. `last_exit` is negative for a signal, and None if launchd gives no number."""
+
+    running: bool
+    last_exit: int | None
+
+
 def status_of(live: Mapping[str, str] | None, label: str) -> Status:
     words = (live or {}).get(label, "").split()
     return Status("loaded" in words, "disabled" in words)
@@ -101,7 +108,7 @@ def _live(name: str, files: Mapping[str, File]) -> dict[str, str]:
     # A list of login items may follow, in the same syntax.
     overrides = overrides.partition("login item associations")[0]
     disabled = set(re.findall(r'(?m)^[ \t]*"(.+)" => (?:disabled|true)[ \t]*$', overrides))
-    loaded = _loaded(domain)
+    loaded = set(services(domain))
     # Hundreds of these come and go unasked. One counts only if a plist here claims its label.
     platform = set(filter(is_platform_label, loaded))
     suspects = {path: file for path, file in files.items() if _may_claim_a_platform_label(file)}
@@ -115,7 +122,7 @@ def _may_claim_a_platform_label(file: File) -> bool:
     return file.link is not None or any(prefix.encode() in file.data for prefix in _PLATFORM_PREFIXES)
 
 
-def _loaded(domain: str) -> set[str]:
+def services(domain: str) -> dict[str, Service]:
     result = ask(["launchctl", "print", domain])
     if result.returncode:
         raise _failure(f"print {domain}", result.returncode, result.stderr)
@@ -123,7 +130,11 @@ def _loaded(domain: str) -> set[str]:
     # Output of an unknown form must not pass for "nothing is loaded", or a restore would act on that.
     if block is not None:
         lines = [line for line in block[1].split("\n") if line.strip()]
-        rows = [re.fullmatch(r"\s*(?:\d+|-)\s+\S+\s+(\S.*)", line) for line in lines]
+        rows = [re.fullmatch(r"\s*(\d+|-)\s+(?:(-?\d+)|\S+)\s+(\S.*)", line) for line in lines]
         if all(rows):
-            return {row[1] for row in rows if row}
+            return {
+                row[3]: Service(row[1] not in ("-", "0"), int(row[2]) if row[2] else None)
+                for row in rows
+                if row
+            }
     raise VitalsError(f"launchctl print {domain}: its list of services was not understood")

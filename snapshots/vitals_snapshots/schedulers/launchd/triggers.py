@@ -1,0 +1,84 @@
+"""What starts a job, read from its plist."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from vitals_core.inventory import Problem, Schedule
+from vitals_core.schedules import flaw
+
+# In cron's order. launchd shares cron's rule that either of Day and Weekday is enough.
+_FIELDS = {"Minute": (0, 59), "Hour": (0, 23), "Day": (1, 31), "Month": (1, 12), "Weekday": (0, 7)}
+_EVENTS = {
+    "StartOnMount": "when a volume is mounted",
+    "Sockets": "on a connection",
+    "MachServices": "on request",
+    "LaunchEvents": "on a system event",
+}
+
+
+def triggers(keys: Mapping[str, Any], *, is_daemon: bool) -> tuple[list[Schedule], list[Problem]]:
+    schedules, problems = _calendars(keys.get("StartCalendarInterval", []))
+    interval = keys.get("StartInterval")
+    if type(interval) is int and interval > 0:
+        schedules.append(Schedule("every", str(interval)))
+    elif interval is not None:
+        problems.append(Problem(f"StartInterval is {interval!r}, and must be an <integer> above 0"))
+    schedules += [Schedule("event", phrase) for phrase in _events(keys, is_daemon)]
+    return schedules or ([] if problems else [Schedule("event", "on demand")]), problems
+
+
+def _calendars(value: Any) -> tuple[list[Schedule], list[Problem]]:
+    rows, problems = [], []
+    for entry in value if isinstance(value, list) else [value]:
+        if mistake := _mistake(entry):
+            problems.append(Problem(f"StartCalendarInterval {mistake}"))
+            continue
+        rows.append(tuple(str(entry.get(field, "*")) for field in _FIELDS))
+        problems += [
+            Problem(
+                f"launchd ignores {key} in StartCalendarInterval; the keys are {', '.join(_FIELDS)}",
+                severity="warning",
+            )
+            for key in entry
+            if key not in _FIELDS
+        ]
+    schedules = [Schedule("cron", " ".join(row)) for row in _merged(rows)]
+    problems += filter(None, map(flaw, schedules))
+    return schedules, list(dict.fromkeys(problems))
+
+
+def _mistake(entry: object) -> str:
+    if not isinstance(entry, dict):
+        return "must be a dictionary, or an array of them"
+    for field, (least, most) in _FIELDS.items():
+        value = entry.get(field, least)
+        if type(value) is not int or not least <= value <= most:
+            return f"has {field} {value!r}, which must be an <integer> from {least} to {most}"
+    return ""
+
+
+def _merged(rows: Sequence[tuple[str, ...]]) -> Sequence[tuple[str, ...]]:
+    """launchd has no lists or ranges, so "on weekdays" takes five entries. They read better as one."""
+    for at in range(len(_FIELDS)):
+        groups: dict[tuple[bool, tuple[str, ...]], set[str]] = {}
+        for row in rows:
+            groups.setdefault((row[at] == "*", row[:at] + row[at + 1 :]), set()).add(row[at])
+        rows = [
+            (*rest[:at], ",".join(sorted(values, key=lambda value: value.zfill(2))), *rest[at:])
+            for (_, rest), values in groups.items()
+        ]
+    return rows
+
+
+def _events(keys: Mapping[str, Any], is_daemon: bool) -> Iterator[str]:
+    if keys.get("RunAtLoad") is True:
+        yield "at boot" if is_daemon else "at login"
+    keep_alive = keys.get("KeepAlive")
+    if keep_alive is True or keys.get("OnDemand") is False:
+        yield "kept running"
+    elif keep_alive and isinstance(keep_alive, dict):
+        yield f"kept running, depending on {', '.join(map(str, keep_alive))}"
+    for key, phrase in (("WatchPaths", "when {} changes"), ("QueueDirectories", "while {} holds files")):
+        if watched := keys.get(key):
+            yield phrase.format(" or ".join(map(str, watched)) if isinstance(watched, list) else watched)
+    yield from (phrase for key, phrase in _EVENTS.items() if keys.get(key))
