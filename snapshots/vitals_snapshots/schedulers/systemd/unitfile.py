@@ -71,7 +71,7 @@ def parse(*contents: bytes) -> UnitFile:
 
 def _settings(content: bytes) -> Iterator[Setting]:
     section = ""
-    for number, line in _logical_lines(content):
+    for number, line in logical_lines(content):
         if line.startswith("[") and line.endswith("]"):
             section = line[1:-1]
             continue
@@ -80,7 +80,7 @@ def _settings(content: bytes) -> Iterator[Setting]:
             yield Setting(section, key.rstrip(_BLANKS), value.lstrip(_BLANKS), number)
 
 
-def _logical_lines(content: bytes) -> Iterator[tuple[int, str]]:
+def logical_lines(content: bytes) -> Iterator[tuple[int, str]]:
     """Continued lines joined, each with the number of its first line."""
     parts: list[str] = []
     first = 0

@@ -77,12 +77,16 @@ class Units:
             return None
         # Captures hold real paths, which differ from a link's text if it passes through another link.
         exact = os.path.normpath(os.path.join(os.path.dirname(path), link))
-        alike = [other for other in self._outside if other.endswith(f"/{os.path.basename(link)}")]
+        alike = self._outside.get(os.path.basename(link), [])
         return exact if exact in alike else next(iter(alike), None)
 
     @cached_property
-    def _outside(self) -> list[str]:
-        return [path for path in self.source.files if not path.startswith(self._prefixes)]
+    def _outside(self) -> dict[str, list[str]]:
+        by_name: dict[str, list[str]] = {}
+        for path in self.source.files:
+            if not path.startswith(self._prefixes):
+                by_name.setdefault(os.path.basename(path), []).append(path)
+        return by_name
 
     @cached_property
     def _paths(self) -> dict[tuple[str, Role], list[str]]:
