@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from vitals_core.programs import disk
 from vitals_core.programs.conditions import evaluate, is_installed
 from vitals_core.programs.context import UNKNOWN, Context
-from vitals_core.programs.execution import CHORE, check_program
+from vitals_core.programs.execution import CHORE, MAX_NESTING, check_program
 from vitals_core.programs.grammars import Grammar, split_options
 
 _POSIX = (
-    ". : [ alias bg break cd command continue echo eval exec exit export false fg getopts hash jobs kill local "
-    "printf pwd read readonly return set shift test times trap true type ulimit umask unalias unset wait"
+    ". : [ alias bg break cd command continue echo eval exec exit export false fg getopts hash jobs kill "
+    "local printf pwd read readonly return set shift test times trap true type ulimit umask unalias "
+    "unset wait"
 )
 _BASH = "[[ builtin declare disown let mapfile popd pushd readarray shopt source time typeset"
 _GUARDS = ("/bin/test", "/usr/bin/test", "/usr/bin/[", "/bin/[", "which", "/usr/bin/which")
@@ -60,7 +61,7 @@ def check_builtin(argv: Sequence[str], context: Context) -> bool | None:
 
 def _prefixed(name: str, arguments: Sequence[str], context: Context) -> bool | None:
     given, rest = split_options(arguments, Grammar("-a"))
-    if not rest or context.depth > 16:
+    if not rest or context.depth > MAX_NESTING:
         return None
     if name != "exec" and rest[0] in NAMES:
         context.depth += 1

@@ -67,6 +67,7 @@ def is_installed(name: str, context: Context) -> bool | None:
     """As `command -v` or `which` would say."""
     if "/" in name:
         return _file_test("-x", context.absolute(name), context)
-    if disk.find(name, disk.search_path(context), context):
+    folders = disk.search_path(context)
+    if disk.find(name, folders, context):
         return True
-    return None if UNKNOWN in name + context.get("PATH") else False
+    return None if any(disk.exists(os.path.join(folder, name)) is None for folder in folders) else False

@@ -42,6 +42,7 @@ class Report:
         self.paths: list[str] = []
         self.names: list[tuple[int, str]] = []
         self.does_work = False
+        self.steps = 0
         self.made_folders: set[str] = set()
         self.named_earlier: set[str] = set()
         self.filled_earlier: set[str] = set()
@@ -110,7 +111,7 @@ class Context:
 
     def absolute(self, path: str) -> str:
         # `..` is left for the kernel, which follows links first.
-        joined = os.path.join(self.get("PWD"), path)
+        joined = path if path.startswith(UNKNOWN) else os.path.join(self.get("PWD"), path)
         return joined if ".." in joined or UNKNOWN in joined else os.path.normpath(joined)
 
     def problem(self, message: str, fix: str = "", severity: Severity = "error") -> None:

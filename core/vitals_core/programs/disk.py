@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from vitals_core.programs.context import UNKNOWN, Context
 
 _SYSTEM = ("/bin/", "/sbin/", "/lib/", "/usr/", "/etc/", "/System/", "/nix/", "/snap/", "/opt/homebrew/")
+_MAX_FOLDERS = 128
 _ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENAMETOOLONG)
 
 
@@ -120,7 +121,10 @@ def is_executable(path: str, context: Context) -> bool:
 
 
 def search_path(context: Context) -> list[str]:
-    return [context.absolute(folder) for folder in context.get("PATH").split(":")]
+    folders = context.get("PATH").split(":")
+    if len(folders) > _MAX_FOLDERS:
+        folders[_MAX_FOLDERS:] = [UNKNOWN]
+    return [context.absolute(folder) for folder in folders]
 
 
 def find(name: str, folders: Iterable[str], context: Context) -> str | None:

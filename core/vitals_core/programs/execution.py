@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from vitals_core.programs import disk
 from vitals_core.programs.context import UNKNOWN, Context
@@ -25,8 +26,9 @@ CHORE, LAUNCHER, PROGRAM, SCRIPT = range(4)
 _CHORES = {"mkdir", "sleep", "date", "touch", "chmod", "cat", "tee", "logger", "mail", "dirname", "hostname"}
 # These may put files anywhere below the folders they are given; builders also where they run.
 _COPIERS = {"cp", "mv", "ln", "install", "rsync", "scp", "mount", "sshfs", "rclone", "chmod"}
-_BUILDERS = {"make", "cmake", "ninja", "cargo", "go", "gcc", "cc", "mvn", "gradle", "gradlew", "tsc", "git"}
-_BUILDERS |= {"npm", "pnpm", "yarn", "pip", "composer", "tar", "unzip", "gunzip", "wget"}
+_BUILDERS = {"make", "cmake", "ninja", "cargo", "go", "gcc", "cc", "mvn", "gradle", "gradlew", "tsc"}
+_BUILDERS |= {"npm", "pnpm", "yarn", "pip", "composer", "unzip", "gunzip", "wget"}
+_GIT_WRITES = {"clone", "pull", "checkout", "switch", "reset", "merge", "rebase", "submodule", "restore"}
 
 
 def check_program(argv: Sequence[str], parent: Context) -> None:
@@ -66,10 +68,21 @@ def _note_effects(name: str, arguments: Sequence[str], context: Context) -> None
         report.made_folders.update(step for path in paths for step in disk.lineage(path))
         if any(UNKNOWN in path for path in paths):
             report.made_folders.add(UNKNOWN)
-    elif name in _COPIERS or family(name) in _BUILDERS:
-        report.filled_earlier.update(paths if name in _COPIERS else [*paths, context.get("PWD")])
+    elif name in _COPIERS:
+        report.filled_earlier.update(paths if name == "chmod" or "-t" in arguments else paths[-1:])
+    elif _builds(name, arguments):
+        elsewhere = [os.path.normpath(context.absolute(b)) for a, b in pairwise(arguments) if a == "-C"]
+        report.filled_earlier.update(elsewhere or [*paths, context.get("PWD")])
     elif name not in ("rm", "ls", "cat", "pgrep", "pkill", "pidof", "grep"):
         report.named_earlier.update(paths)
+
+
+def _builds(name: str, arguments: Sequence[str]) -> bool:
+    if name == "git":
+        return not _GIT_WRITES.isdisjoint(arguments)
+    if name == "tar":
+        return bool(re.search(r"^[a-zA-Z]*x|(^| )(-[a-zA-Z]*x|--extract)", " ".join(arguments)))
+    return family(name) in _BUILDERS
 
 
 def _options(
@@ -125,7 +138,7 @@ def _runner(name: str, arguments: Sequence[str], context: Context) -> None:
     if verb:
         if verb not in arguments:
             context.report.does_work = True
-            context.report.filled_earlier.add(context.get("PWD"))
+            context.report.filled_earlier.add(context.get("PWD"))  # As by `uv sync`.
             return
         rest = _options(name, rest, grammar, context)[1]
         if rest[:1] != [verb]:

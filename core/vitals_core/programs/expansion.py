@@ -3,6 +3,7 @@
 import os
 import re
 
+from vitals_core.programs import disk
 from vitals_core.programs.context import UNKNOWN, Context
 from vitals_core.programs.syntax import Part, Word
 
@@ -56,6 +57,8 @@ def _home(user: str, context: Context) -> str:
 
 
 def _parameter(part: Part, context: Context) -> str:
+    if lookup := re.fullmatch(r"(?:\$\(|`)(?:which|command -v) ([\w.+-]+)[)`]", part.text):
+        return disk.find(lookup[1], disk.search_path(context), context) or UNKNOWN
     match = re.fullmatch(r"\$(\w+)|\$\{(\w+)(?:(:?)[-=?]([^}]*))?\}", part.text)
     if not match:
         return UNKNOWN

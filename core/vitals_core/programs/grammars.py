@@ -56,7 +56,8 @@ _UV = Grammar(
     "-p --python -w --with --with-editable --extra --group --only-group --no-group --package --index "
     "--index-url --extra-index-url --default-index --cache-dir --color --from -i -f -P -C",
     "--quiet --verbose --frozen --locked --no-sync --no-dev --dev --no-project --isolated --offline --script "
-    "--all-extras --all-groups --active --no-cache --exact --no-progress --native-tls --no-env-file --upgrade",
+    "--all-extras --all-groups --active --no-cache --exact --no-progress --native-tls "
+    "--no-env-file --upgrade",
     folder="--directory",
     needs="--env-file --with-requirements --project --config-file",
     module="-m --module",

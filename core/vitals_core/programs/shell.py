@@ -11,13 +11,14 @@ from collections.abc import Sequence
 from vitals_core.programs import disk, expansion
 from vitals_core.programs.builtins import NAMES, check_builtin
 from vitals_core.programs.conditions import negated
-from vitals_core.programs.context import UNKNOWN, Context
+from vitals_core.programs.context import UNKNOWN, Context, Report
 from vitals_core.programs.execution import check_program
 from vitals_core.programs.grammars import SHELLS
 from vitals_core.programs.syntax import Command, Group, Redirect, Statement, TooComplex, Unparsed, Word, parse
 
 _DECLARATIONS = ("export", "readonly", "local", "declare", "typeset")
 _MAX_SHELLS = 4
+_MAX_STEPS = 200
 
 
 def check_script(text: str, shell: str, context: Context) -> None:
@@ -64,6 +65,7 @@ def _syntax_error(text: str, shell: str) -> str | None:
 
 def _run(statement: Statement, context: Context) -> bool | None:
     if context.ended:
+        _skip(statement, context)
         return None
     for redirect in statement.redirects:
         _redirect(redirect, context)
@@ -93,6 +95,17 @@ def _run(statement: Statement, context: Context) -> bool | None:
     return None
 
 
+def _skip(statement: Statement, context: Context) -> None:
+    """A step that a guard holds back today has no problems, but it still names the job and its scripts."""
+    aside = context.fork()
+    aside.ended, aside.report = False, Report()
+    aside.report.steps = context.report.steps
+    _run(statement, aside)
+    context.report.steps = aside.report.steps
+    context.report.names += aside.report.names
+    context.report.scripts += aside.report.scripts
+
+
 def _either(group: Group, context: Context) -> bool | None:
     left, right = group.children
     goes_on = group.kind == "&&"
@@ -102,8 +115,11 @@ def _either(group: Group, context: Context) -> bool | None:
     if not goes_on and _excuses(left, right):
         report.excused += report.problems[before:]
         del report.problems[before:]
+    if first == goes_on:
+        return _run(right, context)
     if first is not None:
-        return _run(right, context) if first == goes_on else first
+        _skip(right, context)
+        return first
     skipped = context.fork()
     second = _run(right, context)
     # The later steps of `a && cd b && c` run only if the cd did, so its effect is kept.
@@ -127,8 +143,11 @@ def _conditional(children: Sequence[Statement], context: Context) -> bool | None
     if len(children) < 2:
         return _run(children[0], context) if children else True
     answer = _run(children[0], context)
+    if answer:
+        return _run(children[1], context)
     if answer is not None:
-        return _run(children[1], context) if answer else _conditional(children[2:], context)
+        _skip(children[1], context)
+        return _conditional(children[2:], context)
     taken, other = context.fork(), context.fork()
     _run(children[1], taken)
     _conditional(children[2:], other)
@@ -161,6 +180,10 @@ def _redirect(redirect: Redirect, context: Context) -> None:
 
 
 def _command(command: Command, context: Context) -> bool | None:
+    context.report.steps += 1
+    if context.report.steps > _MAX_STEPS:
+        context.unknown(f"the command was not checked past its first {_MAX_STEPS} steps")
+        return None
     _substitutions([word for _, word in command.assignments], context)
     argv: list[str] = []
     for word in command.words:

@@ -67,6 +67,7 @@ f() { ./ok; }; f
 D=app; cd $D && exec ./run
 ./o[k] && ./o*
 ./ok # absent
+tar czf a.tgz app && mkdir x && tar xf a.tgz -C x && x/app/run
 """.strip().splitlines()
 
 BROKEN = r"""
@@ -94,6 +95,8 @@ PATH=~/tools true; mine => interactive
 . ./gone; mine => sourced file
 echo "open => cannot parse
 ./gone || true => gone does not exist
+tar czf a.tgz app && ./gone => gone does not exist
+$(command -v sh) gone.sh => script
 ./my dir/ok => my does not exist
 """.strip().splitlines()
 
@@ -146,6 +149,8 @@ def test_a_missing_script_is_seen_behind_its_launcher(command, place):
         "./gone || true; ./ok",
         "./ok " + "x" * 20_000,
         "( " * 500 + "absent" + " )" * 500,
+        "true;" * 300 + "absent",
+        "PATH=" + "a:" * 4000 + "; absent",
         "env " * 100 + "absent",
     ],
     ids=lambda command: command[:30],
@@ -185,3 +190,8 @@ def test_any_text_gets_an_answer(place):
         words = chance.choices(pieces, k=chance.randint(1, 6))
         assert "\0" not in repr(check_shell(" ".join(words), place)).replace("\\x00", "\0")
         check_argv(words, place)
+
+
+@pytest.mark.parametrize("command", ["[ -x gone ] && ./gone", "test -x gone || exit; ./gone"])
+def test_a_guarded_job_is_named_after_what_it_would_run(command, place):
+    assert check_shell(command, place).program == "gone"
