@@ -115,6 +115,15 @@ def _obstacle(pattern: Pattern) -> str | None:
     return None
 
 
+def why_rejected(expression: str) -> str | None:
+    try:
+        if expression not in _UNTIMED:
+            parsed(expression)
+    except ValueError as error:
+        return str(error)
+    return None
+
+
 def why_never(schedule: Schedule, now: float) -> str | None:
     if schedule.expression.strip() in _UNTIMED:
         return None

@@ -38,7 +38,7 @@ def jobs(data: bytes, *, with_user: bool = False) -> list[Job]:
         if not line.strip() or is_comment(line):
             continue
         if "=" in line and (setting := re.fullmatch(_VARIABLE, line)):
-            variables = {**variables, _unquoted(setting[1]): _unquoted(setting[2].rstrip(" \t"))}
+            variables = {**variables, _unquoted(setting[1]): _unquoted(setting[2].rstrip(" \t\r"))}
             continue
         fields = 1 if line.lstrip().startswith("@") else 5
         words = re.split(_BLANKS, line.lstrip(" \t"), maxsplit=fields + with_user)

@@ -1,0 +1,138 @@
+"""Whether one job can run in the environment that cron gives it."""
+
+import os
+import pwd
+import re
+from typing import NamedTuple
+
+from vitals_core import paths, schedules
+from vitals_core.inventory import Problem, Schedule
+from vitals_core.programs import Checked, Surroundings, check_shell
+from vitals_core.schedules.cron import why_rejected
+from vitals_shims.real import is_our_shim
+from vitals_snapshots.schedulers.cron import percent, spool
+from vitals_snapshots.schedulers.cron.dialect import Dialect
+from vitals_snapshots.schedulers.cron.table import Job
+
+_BOURNE_SHELLS = ("sh", "bash", "dash", "ash", "ksh", "zsh")
+_LONGEST_COMMAND = 998
+_PROTECTED = (
+    "Desktop",
+    "Documents",
+    "Downloads",
+    "Library/CloudStorage",
+    "Library/Mail",
+    "Library/Messages",
+    "Library/Mobile Documents",
+    "Library/Safari",
+)
+# cronie's and FreeBSD's switches for mail and logging, and macOS's for battery power.
+_PREFIXES = r"^(?:(?:-[nq]|@AppleNotOnBattery)[ \t]+)+"
+
+
+class Account(NamedTuple):
+    name: str
+    home: str
+    interactive_path: tuple[str, ...] = ()
+    own: bool = False
+
+
+def own_account() -> Account:
+    shims = str(paths.shim_dir())
+    folders = tuple(
+        folder
+        for folder in dict.fromkeys(os.get_exec_path())
+        if os.path.isabs(folder)
+        and os.path.normpath(folder) != shims
+        and not is_our_shim(f"{folder}/crontab")
+    )
+    return Account(spool.own_name(), str(paths.home()), folders, own=True)
+
+
+def account_named(name: str) -> Account | None:
+    try:
+        return Account(name, pwd.getpwnam(name).pw_dir)
+    except (KeyError, ValueError):
+        return None
+
+
+def schedule_of(job: Job, dialect: Dialect) -> Schedule:
+    zone = job.variables.get("CRON_TZ") if dialect.zones else None
+    # A leading `-` only tells cronie not to log the job.
+    return Schedule("cron", job.schedule.removeprefix("-") if dialect.zones else job.schedule, zone or None)
+
+
+def rejection(job: Job, account: Account | None, dialect: Dialect) -> Problem | None:
+    """Why cron would not take the line at all."""
+    if re.match(r"\s*export\s+\w+=", job.line):
+        return Problem("cron rejects `export`", "write the line as NAME=value")
+    if cause := why_rejected(schedule_of(job, dialect).expression):
+        return Problem(f"cron rejects this line: {cause}")
+    if job.user and account is None:
+        return Problem(
+            f"there is no user `{job.user}`", "put a user's name between the schedule and the command"
+        )
+    if not job.command.strip():
+        return Problem("cron rejects this line: it has no command")
+    if dialect.strict and len(job.command) > _LONGEST_COMMAND:
+        return Problem(
+            f"cron rejects a command of over {_LONGEST_COMMAND} characters", "move it into a script"
+        )
+    return None
+
+
+def checked(job: Job, account: Account, dialect: Dialect) -> Checked:
+    """For a line that cron takes."""
+    problems = [flaw] if (flaw := schedules.flaw(schedule_of(job, dialect))) else []
+    text = re.sub(_PREFIXES, "", job.command.removesuffix("\r"))
+    command, verdict = percent.cut(text) if dialect.percent else (text, "harmless")
+    if job.command.endswith("\r") and percent.ends_in(text) != "comment":
+        message = "the line ends in a carriage return, which becomes part of the command's last word"
+        problems.append(Problem(message, "save the table with Unix line endings"))
+    unknowns = ["the text after `%` goes to the command's standard input"] if verdict == "unclear" else []
+    if verdict == "mistake":
+        problems.append(Problem("an unescaped % cuts the command short", "write each % as \\%"))
+        # Judged as it was meant, so that mending the % reveals nothing new.
+        command = percent.cut(percent.escaped(text)).command
+
+    defaults = {"HOME": account.home, "PATH": dialect.path, "SHELL": "/bin/sh"}
+    variables = {**defaults, **job.variables, "LOGNAME": account.name}
+    home, shell = variables["HOME"], variables["SHELL"]
+    user = None if account.own else account.name
+    surroundings = Surroundings(
+        variables["PATH"].split(":"), home, home, variables, account.interactive_path, user
+    )
+    result = check_shell(command, surroundings)
+    if "SHELL" in job.variables and _is_missing(os.path.join(home, shell)):
+        problems.append(Problem(f"the table's SHELL, {shell}, does not exist", "set SHELL=/bin/sh"))
+    if os.path.basename(shell) in _BOURNE_SHELLS:
+        problems += [_with_path_hint(problem, variables["PATH"]) for problem in result.problems]
+        unknowns += result.unknowns
+    else:
+        unknowns.append(f"the command is for {shell}, whose syntax is not checked")
+    if dialect.privacy and (folder := _protected_folder(result, account.home)):
+        fix = "move the files elsewhere, or give /usr/sbin/cron Full Disk Access"
+        problems.append(Problem(f"macOS's privacy protection keeps cron out of {folder}", fix, "warning"))
+    return result._replace(problems=problems, unknowns=unknowns)
+
+
+def _is_missing(path: str) -> bool:
+    try:
+        os.stat(path)
+    except (OSError, ValueError) as error:
+        return not isinstance(error, PermissionError)
+    return False
+
+
+def _with_path_hint(problem: Problem, path: str) -> Problem:
+    if "PATH" in problem.message and ("$" in path or "~" in path):
+        return problem._replace(message=f"{problem.message} (cron expands neither $ nor ~ in a PATH= line)")
+    return problem
+
+
+def _protected_folder(result: Checked, home: str) -> str | None:
+    named = [f"{path}/".lower() for path in (*result.paths, *result.scripts)]
+    for folder in (*(f"{home}/{name}" for name in _PROTECTED), "/Volumes"):
+        if any(path.startswith(f"{folder}/".lower()) for path in named):
+            return paths.tilde(folder)
+    return None

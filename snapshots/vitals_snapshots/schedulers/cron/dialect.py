@@ -1,0 +1,51 @@
+"""Which cron this machine has. They differ in PATH, time zones, `%` and what a bad line costs."""
+
+import functools
+import os
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Dialect(NamedTuple):
+    """A `strict` cron drops a whole file for one bad line. `file_names` matches what it reads in cron.d."""
+
+    path: str = "/usr/bin:/bin"
+    strict: bool = False
+    zones: bool = False
+    percent: bool = True
+    privacy: bool = False
+    file_names: str = r"(?s)[^.#].*(?<!~)(?<!\.rpmsave)(?<!\.rpmorig)(?<!\.rpmnew)"
+
+
+DEBIAN = Dialect(strict=True, file_names=r"[A-Za-z0-9_-]+")
+CRONIE = Dialect(path="/usr/bin:/bin:/usr/sbin:/sbin", zones=True)
+BUSYBOX = Dialect(path="/sbin:/usr/sbin:/bin:/usr/bin", percent=False)
+MACOS = Dialect(privacy=True)
+_DAEMONS = ("/usr/sbin/cron", "/usr/sbin/crond", "/usr/bin/crond", "/sbin/crond")
+_SERVICE_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/snap/bin"
+
+
+def contents(path: str) -> bytes:
+    try:
+        return Path(path).read_bytes()
+    except OSError:
+        return b""
+
+
+@functools.cache
+def installed() -> Dialect:
+    """Told from the daemon's own text, since no cron but cronie can be asked what it is."""
+    if sys.platform == "darwin":
+        return MACOS
+    else:
+        daemon = next(filter(os.path.exists, _DAEMONS), "")
+        if os.path.realpath(daemon).endswith("/busybox"):
+            return BUSYBOX
+        program = contents(daemon)
+        if b"CRON_TZ" in program:
+            return CRONIE
+        # Ubuntu starts cron with -P, which hands the service's own PATH on to jobs.
+        if b" -P" in contents("/lib/systemd/system/cron.service"):
+            return DEBIAN._replace(path=_SERVICE_PATH)
+        return DEBIAN if b"this crontab file will be ignored" in program else Dialect()

@@ -1,0 +1,181 @@
+"""cron's jobs as items of the inventory, and a table without some of them."""
+
+import os
+from collections.abc import Iterator, Sequence, Set
+
+from vitals_core.files import as_bytes, as_text
+from vitals_core.inventory import Fault, Found, Item, Problem
+from vitals_core.words import clipped
+from vitals_snapshots.model import File, Source
+from vitals_snapshots.schedulers import tree
+from vitals_snapshots.schedulers.cron import SYSTEM, checks, comments, dialect, spool, table, whole_file
+
+_BOM = "\ufeff"
+_NAME_WIDTH = 40
+
+
+def items(source: Source, *, stock: bool) -> Found:
+    if source.state == "not captured":
+        return Found(faults=[Fault(" ".join(spool.command(source.name)), source.reason)])
+    files, faults = _followed(source)
+    found = list(_judged(source, files, None))
+    if source.name == SYSTEM and found:
+        found = _with_stock_marked(found, files)
+    return Found([item for item in found if stock or item.problems or not item.stock], faults)
+
+
+def judged(source: Source, subjects: Set[str]) -> list[Item]:
+    return list(_judged(source, _followed(source)[0], subjects))
+
+
+def _followed(source: Source) -> tuple[dict[str, File], list[Fault]]:
+    """A snapshot holds a symlink as such, but cron reads what it points at."""
+    files, faults = {}, [Fault(path, "it could not be read") for path in source.unreadable]
+    for path, file in source.files.items():
+        if file.link is None:
+            files[path] = file
+        elif targets := tree.read_tree([os.path.realpath(path)], 0)[0]:
+            files[path] = targets.popitem()[1]
+        elif file.link != os.devnull:
+            faults.append(Fault(path, f"it links to {file.link}, which is missing or unreadable"))
+    for path in [path for path, file in files.items() if b"\0" in file.data and source.name == SYSTEM]:
+        del files[path]
+        if not whole_file.is_set_aside(path, dialect.installed()):
+            faults.append(
+                Fault(path, "it holds NUL bytes, as binary and UTF-16 files do; cron needs plain text")
+            )
+    return files, faults
+
+
+def _judged(source: Source, files: dict[str, File], wanted: Set[str] | None) -> Iterator[Item]:
+    system = source.name == SYSTEM
+    tables = {path: table.jobs(file.data, with_user=system) for path, file in files.items()}
+    if not any(tables.values()):
+        return
+    cron, own = dialect.installed(), checks.own_account()
+    owner = source.name.partition(":@")[2].partition("@/")[0] or own.name
+    users = {job.user or owner for jobs in tables.values() for job in jobs}
+    accounts = {name: own if name == own.name else checks.account_named(name) for name in users}
+    if system and (registered := checks.account_named(own.name)):
+        accounts[own.name] = own._replace(home=registered.home)
+    seen: dict[tuple[object, ...], str] = {}
+    for path, jobs in tables.items():
+        lines = as_text(files[path].data).split("\n")
+        enabled = not whole_file.is_set_aside(path, cron)
+        rejected = {
+            job.number: problem
+            for job in jobs
+            if (system or wanted is None or job.line in wanted)
+            and (problem := checks.rejection(job, accounts[job.user or owner], cron))
+        }
+        shared = whole_file.file_problems(path, files[path].data, files[path].mode, cron) if system else []
+        for job in jobs:
+            user = job.user or owner
+            identity = (user, job.schedule, job.command.strip(), *sorted(job.variables.items()))
+            place = f"line {job.number}" + (f" of {path}" if system else "")
+            first = seen.setdefault(identity, place) if enabled and not shared else place
+            if wanted is not None and job.line not in wanted and path not in wanted:
+                continue
+            problems = [*shared, *_syntax_problems(job, lines[0], rejected, whole=system and cron.strict)]
+            if first != place:
+                problems.append(Problem(f"a duplicate of {first}, so it runs twice", "", "warning"))
+            item = _item(job, None if job.number in rejected else accounts[user], cron)
+            link = source.files[path].link
+            yield item._replace(
+                enabled=enabled,
+                problems=[*problems, *item.problems] if enabled else (),
+                scope="user" if source.name == spool.OWN else "system",
+                path=path if system else None,
+                description=comments.description(lines, job.number - 1),
+                origin=source.name,
+                removal=f"edit {os.path.realpath(path)}, or remove the link {path}" if link else "",
+                details={**item.details, **({} if source.name == spool.OWN else {"user": user})},
+            )
+
+
+def _syntax_problems(job: table.Job, top: str, rejected: dict[int, Problem], *, whole: bool) -> list[Problem]:
+    problems = []
+    if top.startswith(_BOM) and (whole or job.number == 1):
+        message = "the file starts with a byte-order mark (BOM), which cron rejects"
+        problems.append(Problem(message, "save it as UTF-8 without a BOM"))
+    if job.number in rejected:
+        problems.append(rejected[job.number])
+    elif whole and rejected:
+        problems.append(Problem(f"cron ignores the whole file because of line {next(iter(rejected))}"))
+    return problems
+
+
+def _item(job: table.Job, account: checks.Account | None, cron: dialect.Dialect) -> Item:
+    command = job.command.strip()
+    details = {"line": str(job.number)}
+    if "CRON_TZ" in job.variables and not cron.zones:
+        details["CRON_TZ"] = "ignored by this cron, which keeps to local time"
+    # Never a piece of a rejected line: cut off from its name, a secret could not be redacted.
+    name = f"line {job.number}"
+    item = Item("cron", name, command, [checks.schedule_of(job, cron)], subjects=[job.line], details=details)
+    if account is None:
+        return (
+            item
+            if command and job.schedule[0] in "0123456789*@"
+            else item._replace(command=job.line.strip(), schedules=())
+        )
+    result = checks.checked(job, account, cron)
+    return item._replace(
+        name=clipped(result.program, _NAME_WIDTH) or name,
+        problems=result.problems,
+        unknowns=result.unknowns,
+        scripts=result.scripts,
+    )
+
+
+def _with_stock_marked(found: list[Item], files: dict[str, File]) -> list[Item]:
+    from vitals_snapshots.schedulers.cron import stock
+
+    packaged = stock.conffiles()
+    lines = {
+        path: stock.stock_lines(path, file.data, table.jobs(file.data, with_user=True), packaged)
+        for path, file in files.items()
+    }
+    return [item._replace(stock=int(item.details["line"]) in lines[item.path or ""]) for item in found]
+
+
+def without(source: Source, items: Sequence[Item]) -> Source:
+    files = dict(source.files)
+    by_file: dict[str, list[Item]] = {}
+    for item in items:
+        by_file.setdefault(item.path or spool.TABLE, []).append(item)
+    for path, retired in by_file.items():
+        if path not in files or files[path].link is not None:
+            continue
+        data = _without_lines(files[path].data, retired)
+        only_settings = not table.jobs(data) and not any(map(table.is_comment, table.lines(data)))
+        if data != files[path].data and whole_file.in_drop_folder(path) and only_settings:
+            del files[path]
+        else:
+            files[path] = files[path]._replace(data=data)
+    return source._replace(files=files)
+
+
+def _without_lines(data: bytes, retired: Sequence[Item]) -> bytes:
+    text = as_text(data)
+    lines = text.removeprefix(_BOM).split("\n")
+    jobs = {job.number - 1 for job in table.jobs(data)}
+    places: dict[str, list[int]] = {}
+    for index in sorted(jobs):
+        places.setdefault(lines[index], []).append(index)
+    gone = set()
+    for item in retired:
+        for copies in filter(None, map(places.get, item.subjects)):
+            # Of identical lines, the one that was listed, unless the table has moved since.
+            listed = int(item.details.get("line", 0)) - 1
+            gone.add(copies.pop(copies.index(listed) if listed in copies else -1))
+    for index in [index for index in gone if index - 1 not in jobs]:
+        end = index
+        while end in jobs and end in gone:
+            end += 1
+        # A comment also heads the jobs that follow without a break.
+        if end not in jobs:
+            gone.update(comments.above(lines, index))
+    ended = [f"{line}\n" for line in lines[:-1]] + lines[-1:]
+    kept = "".join(line for index, line in enumerate(ended) if index not in gone)
+    return as_bytes(_BOM + kept if text.startswith(_BOM) and 0 not in gone else kept)
