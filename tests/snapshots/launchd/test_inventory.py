@@ -5,6 +5,7 @@ import pytest
 
 from vitals_core.inventory import Run, Schedule
 from vitals_snapshots.apply import run_steps
+from vitals_snapshots.model import File, Source
 from vitals_snapshots.schedulers import launchd
 from vitals_snapshots.schedulers.launchd import inventory
 
@@ -208,3 +209,16 @@ def test_retiring_unloads_and_deletes_and_can_be_undone(mac, tmp_path):
     )
     run_steps(launchd.plan(wanted, before, retired).steps)
     assert launchd.capture("launchd") == before
+
+
+@pytest.mark.parametrize(
+    "value",
+    [1, -1.5, True, "", "a\0/b", "x" * 5000, b"x", [], [[]], ["\0"], {"PATH": 1}, {"PATH": "\0"}],
+    ids=range(12),
+)
+def test_no_value_of_any_key_hides_the_job(value):
+    names = "Program ProgramArguments WorkingDirectory UserName StandardOutPath EnvironmentVariables Disabled"
+    for key in f"{names} StartInterval StartCalendarInterval KeepAlive WatchPaths Sockets".split():
+        data = plistlib.dumps({"Label": "a", "ProgramArguments": ["sh"], key: value}, fmt=plistlib.FMT_BINARY)
+        source = Source("launchd:system", "present", {"/x/a.plist": File(data)})
+        assert [item.name for item in inventory.items(source, stock=False).items] == ["a"]
