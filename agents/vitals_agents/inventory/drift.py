@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from vitals_agents.hosts import by_name
 from vitals_agents.inventory.launch import active_servers, expanded, host_variables, launch_of
+from vitals_agents.inventory.masking import masker
 from vitals_agents.inventory.model import Configured, Server, Skill
 from vitals_agents.inventory.wording import distinct, edit, grouped, listed, typed
 from vitals_core.inventory import Finding
@@ -128,10 +129,7 @@ def _difference(targets: Sequence[_Target]) -> str:
 
 def _words(server: Server) -> list[str]:
     """Also hides what only this entry shows to be secret, and the keys that hosted servers put in a path."""
-    words = redact_argv(server.argv or [server.url])
-    for name, value in (*server.env.items(), *server.headers.items()):
-        if len(value) >= 8 or (value and is_secret_name(name)):
-            words = [word.replace(value, MASK) for word in words]
+    words = map(masker([server]), redact_argv(server.argv or [server.url]))
     return [shown(tilde(re.sub(_OPAQUE, MASK, word) if "://" in word else word)) for word in words]
 
 

@@ -34,15 +34,7 @@ class Launch(NamedTuple):
 
 def active_servers(configured: Configured) -> list[Server]:
     """Those that a session in this project would load."""
-    return [
-        server
-        for server in configured.servers
-        if server.active and (server.project is None or is_within(configured.project, server.project))
-    ]
-
-
-def is_within(path: str, folder: str) -> bool:
-    return (os.path.realpath(path) + "/").startswith(os.path.realpath(folder).rstrip("/") + "/")
+    return [s for s in configured.servers if s.active and s.project in (None, configured.project)]
 
 
 def launch_of(argv: Sequence[str]) -> Launch | None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable
 from typing import TypeVar
 
 from vitals_core.paths import tilde
-from vitals_core.redact import shown
+from vitals_core.redact import MASK, shown
 
 Member = TypeVar("Member")
 Key = TypeVar("Key", bound=Hashable)
@@ -33,5 +33,15 @@ def typed(path: str) -> str:
     return shown("~/" + shlex.quote(short[2:]) if short.startswith("~/") else shlex.quote(path))
 
 
+def typeable(fix: str) -> str:
+    """A problem's fix if it is a whole command. The rest are advice, or hold a mask."""
+    return fix if fix.startswith(("chmod ", "mkdir ", "perl ")) and MASK not in fix else ""
+
+
 def edit(*paths: str) -> str:
     return "${EDITOR:-vi} " + " ".join(typed(path) for path in distinct(paths))
+
+
+def about_a_host(message: str) -> str:
+    """A problem's message, which is worded for a scheduler's job."""
+    return shown(message.replace("the job's PATH", "PATH"))
