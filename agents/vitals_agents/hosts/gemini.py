@@ -26,4 +26,5 @@ HOST = Host(
     instructions=(Place("{folder}/GEMINI.md"), Place("{project}/GEMINI.md")),
     references=("${NAME}", "$NAME"),
     remove_server="gemini mcp remove -s {scope} {name}",
+    trailing_commas=False,
 )

@@ -27,7 +27,7 @@ class Place(NamedTuple):
 
     path: str
     syntax: str = ""
-    """json, jsonc (comments and trailing commas) or toml. Empty for a file that is not a config."""
+    """json, jsonc (with comments) or toml. Empty for a file that is not a config."""
     key: str = ""
     """The top-level key that holds the entries."""
     shape: str = ""
@@ -70,6 +70,8 @@ class Host(NamedTuple):
     remove_server: str = ""
     """The command, with `{name}` and `{scope}`. One with no `{scope}` reaches only the user's servers."""
     needs_skill_description: bool = True
+    trailing_commas: bool = True
+    """Whether its jsonc files may have them."""
 
     @property
     def name(self) -> str:

@@ -30,4 +30,5 @@ HOST = Host(
     ),
     references=("${NAME}", "$NAME"),
     remove_server="qwen mcp remove -s {scope} {name}",
+    trailing_commas=False,
 )

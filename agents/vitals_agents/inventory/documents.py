@@ -1,0 +1,180 @@
+"""Read the hosts' files, each once. One that cannot be read becomes a fault that never quotes it."""
+
+import fnmatch
+import json
+import os
+import re
+import stat
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from vitals_agents.hosts import Host, Place
+from vitals_core.errors import cause
+from vitals_core.inventory import Fault
+from vitals_core.tomlfile import read_toml
+
+# Claude Code keeps its history in `.claude.json`, which can reach tens of megabytes.
+MAX_JSON_MIB = 64
+
+Table = Mapping[str, Any]
+
+# A string or comment that is never closed runs to the end, which keeps the search linear.
+_STRING = r'"(?:[^"\\]++|\\.)*+"?'
+_COMMENT = r"//[^\r\n]*+|/\*.*?(?:\*/|\Z)"
+
+
+def table(value: object, *keys: str) -> Table:
+    """The table at `keys`, or an empty one if something else is there."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, dict) else {}
+
+
+def strings(value: object) -> list[str]:
+    return [each for each in value if isinstance(each, str)] if isinstance(value, list) else []
+
+
+def text(value: object) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def _size(path: str) -> int:
+    # Opening a FIFO would wait for ever.
+    status = os.stat(path)
+    if not stat.S_ISREG(status.st_mode):
+        raise ValueError("it is not a regular file")
+    return status.st_size
+
+
+def read_text(path: str, most_mib: int, errors: str = "strict") -> str:
+    """With every line end as a newline. Raises OSError or ValueError."""
+    if _size(path) > most_mib << 20:
+        raise ValueError(f"it is larger than {most_mib} MiB")
+    return Path(path).read_text("utf-8-sig", errors)
+
+
+def _parse_json(source: str, comments: bool, commas: bool) -> tuple[object, str, int]:
+    """The value, and what it has that the host does not accept, if anything, with the line."""
+    # Each pass keeps the lines where they were.
+    passes = (("comments", comments, _COMMENT), ("trailing commas", commas, r",(?=\s*+[\]}])"))
+    refused, line = "", 0
+    for feature, accepted, pattern in passes:
+        try:
+            return json.loads(source), refused, line
+        except json.JSONDecodeError as error:
+            plain = re.sub(
+                f"(?s)({_STRING})|{pattern}", lambda m: m[1] or " " + "\n" * m[0].count("\n"), source
+            )
+            if plain != source and not (accepted or refused):
+                refused, line = feature, error.lineno
+            source = plain
+    try:
+        return json.loads(source) if source.strip() else {}, refused, line
+    except json.JSONDecodeError as error:
+        raise ValueError(f"line {error.lineno}: not valid JSON ({error.msg.removesuffix(' at')})") from None
+
+
+def _parse_toml(path: str) -> object:
+    try:
+        return read_toml(Path(path))[0]
+    except ValueError as error:
+        # The full message names a key, and a secret pasted on a line of its own looks like one.
+        line = re.match(r"line \d+", str(error))
+        hint = re.search(r" \((?:retype the|text needs) [^()]*\)$", str(error))
+        if not line:
+            raise
+        raise ValueError(f"{line[0]}: not valid TOML{hint[0] if hint else ''}") from None
+
+
+class Documents:
+    def __init__(self) -> None:
+        self._parsed: dict[tuple[str, str], Table] = {}
+        self._faults: dict[str, Fault] = {}
+        self._rejected: set[tuple[str, str]] = set()
+
+    @property
+    def faults(self) -> list[Fault]:
+        return list(self._faults.values())
+
+    def fault(self, path: str, why: str | Exception) -> None:
+        """Only the first fault of a file is kept."""
+        if isinstance(why, UnicodeDecodeError):
+            why = "it is not UTF-8 text; save it as UTF-8"
+        elif isinstance(why, RecursionError):
+            why = "its values are nested too deeply"
+        elif isinstance(why, FileNotFoundError) and os.path.islink(path):
+            why = "it is a link to something that does not exist"
+        self._faults.setdefault(
+            os.path.realpath(path), Fault(path, why if isinstance(why, str) else cause(why))
+        )
+
+    def names_in(self, folder: str) -> list[str]:
+        try:
+            return sorted(name for name in os.listdir(folder) if not name.startswith("."))
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+        except OSError as error:
+            self.fault(folder, error)
+            return []
+
+    def exists(self, path: str) -> bool:
+        """A dangling link does. A folder on the way that cannot be entered is a fault."""
+        try:
+            os.lstat(path)
+        except (FileNotFoundError, NotADirectoryError):
+            return False
+        except OSError as error:
+            self.fault(os.path.dirname(path), error)
+            return False
+        return True
+
+    def paths(self, host: Host, place: Place, project: str) -> list[str]:
+        """What there is at a place."""
+        path = str(host.locate(place.path, project))
+        if "*" not in place.path:
+            return [path] if self.exists(path) else []
+        folder, pattern = os.path.split(path)
+        return [os.path.join(folder, name) for name in fnmatch.filter(self.names_in(folder), pattern)]
+
+    def read(self, host: Host, path: str, syntax: str) -> Table:
+        """Empty if the file is absent or cannot be parsed."""
+        if (path, syntax) not in self._parsed:
+            self._parsed[path, syntax] = self._parse(host, path, syntax) if self.exists(path) else {}
+        return self._parsed[path, syntax]
+
+    def is_rejected(self, path: str, syntax: str) -> bool:
+        """Whether a file that `read` could make out is one that its host cannot."""
+        return (path, syntax) in self._rejected
+
+    def section(self, path: str, document: Table, key: str) -> Table:
+        if document.get(key) and not isinstance(document[key], dict):
+            self.fault(path, f"`{key}` must hold entries by name")
+        return table(document, key)
+
+    def _parse(self, host: Host, path: str, syntax: str) -> Table:
+        try:
+            if syntax == "toml":
+                value = _parse_toml(path)
+            else:
+                lenient = syntax == "jsonc"
+                value, refused, line = _parse_json(
+                    read_text(path, MAX_JSON_MIB), lenient, lenient and host.trailing_commas
+                )
+                if refused:
+                    self._rejected.add((path, syntax))
+                    self.fault(path, f"line {line}: {host.title} accepts no {refused} in this file")
+        except (OSError, ValueError, RecursionError) as error:
+            self.fault(path, error)
+            return {}
+        if not isinstance(value, dict):
+            self.fault(path, "it must hold one JSON object")
+        return table(value)
+
+    def size(self, path: str) -> int | None:
+        """None, and a fault, for anything but a regular file."""
+        try:
+            return _size(path)
+        except (OSError, ValueError) as error:
+            self.fault(path, error)
+            return None
