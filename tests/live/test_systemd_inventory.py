@@ -38,11 +38,15 @@ def test_live_state(route, monkeypatch):
     assert [problem.message for problem in failing.problems] == ["soon.service failed (exit 3)"]
     for name in ("edited.service", "deleted.service"):
         assert [problem.fix for problem in found[name].problems] == ["systemctl --user daemon-reload"]
+    ctl("daemon-reload")
+    found = listed()
+    assert not found["edited.service"].problems
+    assert "file is gone" in found["deleted.service"].problems[0].message
 
 
 def test_retired_jobs_are_gone_and_can_come_back():
     files = {"a.timer": TIMER, "a.service": JOB, "a.service.d/x.conf": "[Service]\nNice=1\n"}
-    install({**files, "t@.timer": TIMER, "t@.service": JOB})
+    install({**files, "t@.timer": TIMER, "t@.service": JOB + "Environment=N=%i\n"})
     write(Path.home(), {"repo/linked.service": DAEMON})
     ctl(f"enable --now a.timer t@x.timer t@y.timer {Path.home()}/repo/linked.service")
     subprocess.run(["systemd-run", "--user", "--unit=once", "--on-active=1h", "true"], check=True)

@@ -42,14 +42,14 @@ class Environment:
         self.unknowns: list[str] = []
         self.user, self.home = self._account()
         self.variables = {**inherited, "HOME": self.home, "USER": self.user, "LOGNAME": self.user}
-        custom = [part for value in self._values("ExecSearchPath") for part in value.split(":")]
+        custom = [part for value in self.values("ExecSearchPath") for part in value.split(":")]
         self.search_path = custom or SEARCH_PATH
         if custom or is_system:
             self.variables["PATH"] = ":".join(self.search_path)
         self._read_variables()
         self.cwd = self._working_directory("/" if is_system else self.home)
         for key in ("StandardOutput", "StandardError"):
-            kind, _, path = (self._values(key) or [""])[-1].partition(":")
+            kind, _, path = (self.values(key) or [""])[-1].partition(":")
             if kind in ("file", "append", "truncate") and path.startswith("/"):
                 self._need(os.path.dirname(path), f"the folder for {key}=", "mkdir -p")
 
@@ -67,17 +67,17 @@ class Environment:
     def guard(self) -> str:
         """A condition under which the unit may be skipped, so that what it lacks is no fault."""
         for key in dict.fromkeys(s.key for s in self.settings.settings if s.key.startswith("Condition")):
-            for value in self._values(key, "Unit"):
+            for value in self.values(key, "Unit"):
                 path = value.lstrip("|! ")
                 if key in _PATH_GUARDS:
                     if UNKNOWN in path or _PATH_GUARDS[key](path) == value.lstrip("| ").startswith("!"):
                         return f"{key}="
                 elif key in _IDENTITY_GUARDS and value not in (self.specifiers["H"], self.user):
                     return f"{key}="
-        mounts = (path for value in self._values("RequiresMountsFor", "Unit") for path in value.split())
+        mounts = (path for value in self.values("RequiresMountsFor", "Unit") for path in value.split())
         return "" if all(map(os.path.exists, mounts)) else "RequiresMountsFor="
 
-    def _values(self, key: str, section: str = "Service") -> list[str]:
+    def values(self, key: str, section: str = "Service") -> list[str]:
         return [self._expanded(value) for value in self.settings.values(section, key)]
 
     def _expanded(self, text: str) -> str:
@@ -87,7 +87,7 @@ class Environment:
             return UNKNOWN
 
     def _account(self) -> tuple[str, str]:
-        name = (self._values("User") or [self.specifiers["u"]])[-1]
+        name = (self.values("User") or [self.specifiers["u"]])[-1]
         if name == self.specifiers["u"]:
             return name, self.specifiers["h"]
         if UNKNOWN in name or self.settings.flag("Service", "DynamicUser"):
@@ -108,7 +108,7 @@ class Environment:
                 self.unknowns.append("an Environment= line has a quote that is not closed")
                 continue
             self.variables |= {name: value for name, equals, value in pairs if equals}
-        for value in self._values("EnvironmentFile"):
+        for value in self.values("EnvironmentFile"):
             pattern = value.removeprefix("-")
             found = sorted(glob.glob(pattern)) if pattern.startswith("/") and UNKNOWN not in pattern else []
             if not found and value.startswith("/"):
@@ -123,7 +123,13 @@ class Environment:
                 self.variables["PATH"] = UNKNOWN
 
     def _working_directory(self, default: str) -> str:
-        value = (self._values("WorkingDirectory") or [default])[-1]
+        written = self.settings.value("Service", "WorkingDirectory")
+        try:
+            value = with_specifiers(written, self.specifiers) or default
+        except Rejected as error:
+            if not written.startswith("-"):
+                self.problems.append(Problem(f"systemd rejects WorkingDirectory=: {error}"))
+            return UNKNOWN
         path = self.home if value in ("~", "-~") else value.removeprefix("-")
         if value.startswith("-"):
             return path if UNKNOWN in path or (path.startswith("/") and os.path.isdir(path)) else "/"
@@ -140,7 +146,7 @@ class Environment:
                 os.stat(path)
                 return True
         except (FileNotFoundError, NotADirectoryError):
-            made = (name for key in _MADE_FOLDERS for value in self._values(key) for name in value.split())
+            made = (name for key in _MADE_FOLDERS for value in self.values(key) for name in value.split())
             if not any(f"/{name.partition(':')[0].strip('/')}/" in f"{path}/" for name in made):
                 fix = f"{cure} {shlex.quote(path)}" if cure else ""
                 self.problems.append(Problem(f"{what} {tilde(path)} does not exist", fix))

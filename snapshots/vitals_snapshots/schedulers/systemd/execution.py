@@ -23,6 +23,7 @@ _KEYS = (
     "ExecStopPost",
 )
 _OWN_VIEW = ("RootDirectory", "RootImage", "BindPaths", "BindReadOnlyPaths", "MountImages", "ExtensionImages")
+_INPUTS = ("EnvironmentFile", "LoadCredential", "StandardInput", "StandardInputText", "StateDirectory")
 _OPERATORS = frozenset((">", ">>", "2>", "2>>", "2>&1", "&>", ">/dev/null", "2>/dev/null", "|", "||", "&&"))
 _DATE_FORMAT = re.compile(r"""\bdate\s+(?:-\S+\s+)*['"]?\+['"]?(%[A-Za-z])""")
 
@@ -61,7 +62,8 @@ def judge(
     faults = faults or _misshapen(settings, commands)
     if view := next((key for key in _OWN_VIEW if settings.values("Service", key)), None):
         return Verdict(faults, [f"with {view}= it sees other files than vitals does"])
-    problems, unknowns, scripts = environment.problems, environment.unknowns, []
+    problems, unknowns = environment.problems, environment.unknowns
+    scripts: list[str] = []
     for index, command in enumerate(commands):
         checked = _check(command, environment)
         scripts += checked.scripts
@@ -80,8 +82,9 @@ def judge(
         unknowns += [f"{problem.message}, but {guard} guards the unit" for problem in problems]
         problems = []
     argvs = tuple(tuple(command.argv) for command in commands)
+    inputs = tuple(value for key in _INPUTS for value in environment.values(key))
     known = argvs and not any(UNKNOWN in word for argv in argvs for word in argv)
-    work = (argvs, environment.cwd, frozenset(environment.variables.items())) if known else ()
+    work = (argvs, inputs, environment.cwd, frozenset(environment.variables.items())) if known else ()
     return Verdict([*faults, *problems], unknowns, list(dict.fromkeys(scripts)), work)
 
 
@@ -103,6 +106,8 @@ def _commands(key: str, words: list[Word], environment: Environment) -> Iterator
             raise Rejected(
                 f"{written or 'the program'} is not an absolute path (write %h for the home folder)"
             )
+        if program.endswith("/"):
+            raise Rejected(f"{written} is a folder")
         if "@" in prefixes:
             rest = rest[1:]
         if ":" not in prefixes:
@@ -124,11 +129,14 @@ def _misshapen(settings: UnitFile, commands: list[_Command]) -> list[Problem]:
     starts = sum(command.key == "ExecStart" for command in commands)
     is_oneshot = settings.value("Service", "Type") == "oneshot"
     restart = settings.value("Service", "Restart")
+    only_stops = settings.values("Service", "ExecStop") and settings.flag("Service", "RemainAfterExit")
     if starts > 1 and not is_oneshot:
         cause = "several ExecStart= need Type=oneshot (in a drop-in, clear the first with an empty one)"
     elif is_oneshot and restart in ("always", "on-success"):
         cause = f"Type=oneshot cannot have Restart={restart}"
-    elif not (starts or settings.values("Service", "ExecStop") or settings.values("Unit", "SuccessAction")):
+    elif settings.value("Service", "Type") == "dbus" and not settings.values("Service", "BusName"):
+        cause = "Type=dbus needs BusName="
+    elif not (starts or only_stops or settings.values("Unit", "SuccessAction")):
         cause = "it has no ExecStart= under [Service] (letter case matters)"
     else:
         return []

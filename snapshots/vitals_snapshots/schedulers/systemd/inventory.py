@@ -1,5 +1,6 @@
 """systemd's jobs: what they run, when, how that went, and what is wrong with them."""
 
+import os
 from collections.abc import Iterator, Mapping, Set
 
 from vitals_core.inventory import Fault, Found, Item, Problem, Run, Schedule
@@ -74,6 +75,8 @@ def _questions(catalog: Catalog, jobs: list[Job]) -> dict[str, list[str]]:
             keys = questions[unit] = ["NeedDaemonReload"]
             if not catalog.path(unit):
                 keys.append("LoadState")
+            elif catalog.drop_ins(unit):
+                keys.append("DropInPaths")
             if catalog.live.get(unit) == FAILED:
                 keys += ["Result", "ExecMainStatus"] if type_of(unit) == "service" else ["Result"]
             if type_of(unit) == "service":
@@ -187,8 +190,18 @@ def _live_problems(catalog: Catalog, job: Job, states: Mapping[str, Properties])
         if state.get("LoadState") == "not-found" and catalog.is_up(unit):
             yield Problem(f"{unit} still runs, but its file is gone", typed(catalog, "stop", unit), "warning")
         # Newer releases say this of every unit once any has been enabled without a reload.
-        if state.get("NeedDaemonReload") == "yes" and not (catalog.path(unit) and catalog.is_stock(unit)):
+        if _is_outdated(catalog, unit, state) and not (catalog.path(unit) and catalog.is_stock(unit)):
             message = (
                 f"{unit} {'changed on' if catalog.path(unit) else 'is gone from'} disk: a reload is pending"
             )
             yield Problem(message, typed(catalog, "daemon-reload"), "warning")
+
+
+def _is_outdated(catalog: Catalog, unit: str, state: Properties) -> bool:
+    if state.get("NeedDaemonReload") == "yes":
+        return True
+    # The manager overlooks a drop-in folder that was made after it loaded the unit.
+    if (loaded := state.get("DropInPaths")) is None or catalog.is_masked(unit):
+        return False
+    written = (path for path in catalog.drop_ins(unit) if catalog.contents(unit).get(path))
+    return any(os.path.basename(path) not in str(loaded) for path in written)

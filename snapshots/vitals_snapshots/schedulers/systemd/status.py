@@ -21,7 +21,7 @@ FEW_UNITS = 30
 # The bus refuses a caller with more than 128 calls outstanding.
 _AT_ONCE = 100
 _MANAGER = "org.freedesktop.systemd1"
-_OF_ANY_UNIT = ("NeedDaemonReload", "LoadState")
+_OF_ANY_UNIT = ("NeedDaemonReload", "LoadState", "DropInPaths")
 _TIMES = ("NextElapseUSecRealtime", "NextElapseUSecMonotonic", "LastTriggerUSec", "ExecMainStartTimestamp")
 
 
@@ -117,9 +117,11 @@ async def _get_all(source: str, wanted: Mapping[str, Sequence[str]]) -> dict[str
     return dict(found)
 
 
-def _plain(key: str, value: str | int) -> str | float:
+def _plain(key: str, value: str | int | list[str]) -> str | float:
     if isinstance(value, bool):
         return "yes" if value else "no"
+    if isinstance(value, list):
+        return " ".join(value)
     if key in _TIMES:
         return 0 if value == 2**64 - 1 else int(value) / 1e6
     return str(value)
