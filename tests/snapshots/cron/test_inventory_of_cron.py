@@ -113,6 +113,9 @@ def test_other_crons(home, monkeypatch):
     [
         (system(JOB, "backup.cron"), "its name"),
         (system(JOB, mode=0o664), "may write"),
+        (system("MAILTO=\n" + JOB), "MAILTO= has no value"),
+        (system("\r\n" + JOB), "carriage return"),
+        (system("\ufeff# note\n" + JOB), "BOM"),
         (system(JOB.strip()), "no newline"),
         (system(JOB + "oops\n"), "because of line 2"),
         (system("0 3 * * * /bin/true now\n"), "no user `/bin/true`"),
@@ -162,3 +165,8 @@ def test_retiring_keeps_every_other_byte(before, after):
 def test_an_emptied_drop_in_file_is_deleted():
     source = system(f"SHELL=/bin/sh\n# mine\n{JOB}")
     assert inventory.without(source, listed(source)).files == {}
+
+
+def test_carriage_returns_alone_are_a_fault_and_not_an_empty_table():
+    [fault] = inventory.items(own("# note\r@daily true\r\n"), stock=True).faults
+    assert "carriage returns" in fault.cause

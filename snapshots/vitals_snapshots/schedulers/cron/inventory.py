@@ -44,6 +44,9 @@ def _followed(source: Source) -> tuple[dict[str, File], list[Fault]]:
             faults.append(
                 Fault(path, "it holds NUL bytes, as binary and UTF-16 files do; cron needs plain text")
             )
+    for path, file in files.items():
+        if b"\r" in file.data.strip() and b"\n" not in file.data.strip():
+            faults.append(Fault(path, "its lines end in carriage returns alone, so cron sees only one line"))
     return files, faults
 
 

@@ -43,6 +43,9 @@ def file_problems(path: str, data: bytes, mode: int, dialect: Dialect) -> list[P
         if re.search(rb"(?m)^[ \t]*\r$", data):
             message = f"cron ignores {path}: a blank line holds a carriage return"
             problems.append(Problem(message, f"sudo sed -i 's/\\r$//' {quoted}"))
+        if empty := re.search(rb"(?m)^[ \t]*(\w+)[ \t]*=[ \t]*$", data):
+            name = empty[1].decode()
+            problems.append(Problem(f"cron ignores {path}: {name}= has no value", f'write {name}=""'))
     return problems
 
 
