@@ -8,15 +8,16 @@ import json
 import os
 import re
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from vitals_agents.hosts import by_name
 from vitals_agents.inventory.launch import expanded, host_variables, launch_of
 from vitals_agents.inventory.masking import masker
 from vitals_agents.inventory.model import Server
+from vitals_agents.inventory.runnable import check_server
 from vitals_agents.inventory.wording import about_a_host, listed, typeable, typed
 from vitals_core.paths import home
-from vitals_core.programs import Surroundings, check_argv
 from vitals_core.redact import is_secret_name, redact_argv, shown
 
 Status = Literal["ready", "not-ready", "unknown"]
@@ -83,29 +84,26 @@ def _installation(server: Server, project: str, variables: Mapping[str, str]) ->
         return Verdict("unknown", "it is remote, and was not contacted")
     if not server.argv or not server.argv[0]:
         return Verdict("unknown")
-    words = [_filled(server, word, variables) for word in server.argv]
-    if "${" in words[0] and by_name(server.host).references:
-        return Verdict("unknown", "its program is named by a variable")
-    # What follows an unfilled variable may be anything, such as an option that changes the rest.
-    known = next((at for at, word in enumerate(words) if at and word.startswith("${")), len(words))
-    argv = [os.path.expanduser(word) for word in words[:known]]
-    search = _filled(server, server.env.get("PATH", ""), variables)
+    argv = [_filled(server, word, variables) for word in server.argv]
+    if "${" in argv[0] and not by_name(server.host).references and by_name(server.host).verified:
+        return Verdict("not-ready", "its program is named by a variable, which this host does not expand")
     folder = _folder(server, project, variables)
-    path = search.split(os.pathsep) if search else os.get_exec_path()
-    result = check_argv(argv, Surroundings(path, folder if os.path.isdir(folder) else project, str(home())))
+    # A missing working directory is a matter for the prerequisites.
+    result = check_server(
+        server._replace(argv=argv, cwd=folder if server.cwd and os.path.isdir(folder) else ""), project
+    )
     if errors := [problem for problem in result.problems if problem.severity == "error"]:
         reason, fix = (_scrubbed(text, argv, server) for text in (errors[0].message, errors[0].fix))
-        if "${" in reason and by_name(server.host).references:
-            return Verdict("unknown", "a file that it needs is named by a variable")
         return Verdict("not-ready", reason, typeable(fix))
     if launch := launch_of(argv):
         return Verdict("unknown", f"finding {launch.launcher} proves only the launcher, not what it fetches")
     if result.unknowns:
         return Verdict("unknown", _scrubbed(result.unknowns[0], argv, server))
-    if words[0].startswith("~"):
+    if argv[0].startswith("~"):
         return Verdict("unknown", "its program starts with ~, which a host may not expand")
-    if known == 1 < len(words):
-        return Verdict("unknown", "what it runs is named by a variable")
+    scripts = [word for before, word in pairwise(argv) if re.fullmatch("-[a-z]*c", before)]
+    if by_name(server.host).references and any("${" in word for word in (*argv[1:2], *scripts)):
+        return Verdict("unknown", "what it runs may be named by a variable")
     return Verdict()
 
 

@@ -1,15 +1,14 @@
 """Whether each active server could start, and which of the hosts' files, skills and hooks are broken."""
 
-import os
 from collections.abc import Iterator, Sequence
 
 from vitals_agents.inventory.checks import Checks, checked
-from vitals_agents.inventory.launch import active_servers, host_variables
+from vitals_agents.inventory.launch import active_servers
 from vitals_agents.inventory.model import Configured, Hook, Server
+from vitals_agents.inventory.runnable import check_hook
 from vitals_agents.inventory.wording import about_a_host, distinct, edit, grouped, listed, typeable
-from vitals_core.inventory import Finding, Problem, Severity
-from vitals_core.paths import home, tilde
-from vitals_core.programs import Surroundings, check_shell
+from vitals_core.inventory import Finding, Severity
+from vitals_core.paths import tilde
 from vitals_core.redact import shown
 
 _WORST_FIRST = ("not-ready", "unknown", "ready")
@@ -29,28 +28,18 @@ def findings(configured: Configured) -> Iterator[Finding]:
 
 
 def _dead_hooks(hooks: Sequence[Hook], project: str) -> Iterator[Finding]:
-    variables = {"HOME": str(home()), **host_variables(project)}
-    surroundings = Surroundings(os.get_exec_path(), project, str(home()), variables)
-    commands = grouped((hook for hook in hooks if hook.active and hook.command), lambda hook: hook.command)
-    for command, group in commands.items():
-        if not (problems := _hook_errors(command, group, surroundings)):
+    for group in grouped((hook for hook in hooks if hook.active), lambda hook: hook.command).values():
+        errors = {
+            hook: [p for p in check_hook(hook, project).problems if p.severity == "error"] for hook in group
+        }
+        if not (dead := [hook for hook in errors if errors[hook]]):
             continue
-        hosts, events = distinct(hook.host for hook in group), distinct(hook.event for hook in group)
-        message = f"hook {listed(events)} ({listed(hosts)}) cannot run: {about_a_host(problems[0].message)}"
-        fix = typeable(shown(problems[0].fix)) or edit(*(hook.path for hook in group))
+        problem = errors[dead[0]][0]
+        hosts, events = distinct(hook.host for hook in dead), distinct(hook.event for hook in dead)
+        message = f"hook {listed(events)} ({listed(hosts)}) cannot run: {about_a_host(problem.message)}"
+        fix = typeable(shown(problem.fix)) or edit(*(hook.path for hook in dead))
         data = {"kind": "hook", "name": listed(events), "hosts": hosts, "status": "not-ready"}
         yield Finding("readiness", "warning", message, fix, data)
-
-
-def _hook_errors(command: str, hooks: Sequence[Hook], surroundings: Surroundings) -> list[Problem]:
-    """Most hosts run a hook in the project, but some run it beside its file. Either will do."""
-    errors: list[Problem] = []
-    for folder in distinct((surroundings.cwd, *(os.path.dirname(hook.path) for hook in hooks))):
-        problems = check_shell(command, surroundings._replace(cwd=folder)).problems
-        if not (found := [problem for problem in problems if problem.severity == "error"]):
-            return []
-        errors = errors or found
-    return errors
 
 
 def _servers(configured: Configured) -> Iterator[Finding]:

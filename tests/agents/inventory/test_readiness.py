@@ -39,6 +39,7 @@ def found(home, *servers, **fields):
         (server("node", "/gone/index.js"), "ready not-ready ready"),
         (server("docs", env={"PATH": "/gone"}), "ready not-ready ready"),
         (server("npx", "-y", "docs"), "ready unknown ready"),
+        (server("/bin/sh", "-c", "exec $PROGRAM"), "ready unknown ready"),
         (server("~/bin/docs"), "ready unknown ready"),
         (server("node", "${ROOT}/index.js", variables=["ROOT"]), "ready unknown not-ready"),
         (server("docs", cwd="/gone"), "ready ready not-ready"),
@@ -87,14 +88,14 @@ def test_no_value_reaches_a_finding(home, monkeypatch):
 
 
 def test_each_fault_flaw_and_dead_hook_is_one_finding(home):
-    dead = Hook("claude-code", "Stop", "user", f"{home}/settings.json", '"$CLAUDE_PROJECT_DIR"/gone.sh')
+    dead = Hook("claude-code", "Stop", "project", f"{home}/settings.json", '"$CLAUDE_PROJECT_DIR"/gone.sh')
     hooks = [
         dead,
         dead._replace(host="cursor"),
         dead._replace(command="gone", active=False),
         dead._replace(command='"$CLAUDE_PROJECT_DIR"/bin/docs'),
         dead._replace(command="${CLAUDE_PLUGIN_ROOT}/run.sh"),
-        dead._replace(command="./docs", path=f"{home}/bin/hooks.json"),
+        dead._replace(host="cursor", level="user", command="./docs", path=f"{home}/bin/hooks.json"),
     ]
     skill = Skill("pdf", "user", "/s/SKILL.md", ["codex", "pi"], flaw="it has no description")
     findings = found(home, faults=[Fault("/a b", "bad JSON")] * 2, skills=[skill], hooks=hooks)
