@@ -39,6 +39,11 @@ def text(value: object) -> str:
     return value if isinstance(value, str) else ""
 
 
+def is_passable(value: str) -> bool:
+    """JSON can spell a NUL or half a surrogate pair, which no path or command line can hold."""
+    return re.search(r"[\x00\ud800-\udfff]", value) is None
+
+
 def _size(path: str) -> int:
     # Opening a FIFO would wait for ever.
     status = os.stat(path)

@@ -4,7 +4,7 @@ import json
 
 from vitals_agents.hosts import Host
 from vitals_agents.inventory import references
-from vitals_agents.inventory.documents import Table, strings, table, text
+from vitals_agents.inventory.documents import Table, is_passable, strings, table, text
 from vitals_agents.inventory.model import Server
 
 _TRANSPORTS = {"local": "stdio", "remote": "http", "streamable-http": "http", "streamableHttp": "http"}
@@ -78,6 +78,8 @@ def _flaw(host: Host, shape: str, entry: Table, url: str) -> str:
     command = entry.get("command")
     if not command and not url:
         return "it has neither a command nor a URL"
+    if not all(map(is_passable, (*_words(command), *_words(entry.get("args")), text(entry.get("cwd"))))):
+        return "its command holds a character that no program can be given"
     transport = _transport(entry, url)
     if transport == "stdio" and not command:
         return "it is a local server with no command"

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator
 
 from vitals_agents.hosts import Host, Place
-from vitals_agents.inventory.documents import Documents, Table, strings, table, text
+from vitals_agents.inventory.documents import Documents, Table, is_passable, strings, table, text
 from vitals_agents.inventory.model import Hook
 from vitals_agents.inventory.switches import Switches
 
@@ -52,6 +52,9 @@ def _in_file(blank: Hook, place: Place, document: Table, documents: Documents) -
             # Other types of hook send a prompt or a request, and have no command.
             if not command and handler.get("type", "command") == "command" and "powershell" not in handler:
                 documents.fault(blank.path, "one of its hooks has no command")
+                continue
+            if not is_passable(command):
+                documents.fault(blank.path, "one of its hooks holds a character that no shell can be given")
                 continue
             is_off = handler.get("enabled") is False or (text(handler.get("name")) or command) in off
             yield blank._replace(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from vitals_agents.hosts import Host, by_name
-from vitals_agents.inventory.documents import Documents, Table, strings, table, text
+from vitals_agents.inventory.documents import Documents, Table, is_passable, strings, table, text
 
 
 class Switches:
@@ -91,7 +91,4 @@ class Switches:
 
 
 def _is_path(value: str) -> bool:
-    try:
-        return os.path.isabs(value) and b"\0" not in os.fsencode(value)
-    except UnicodeEncodeError:
-        return False
+    return os.path.isabs(value) and is_passable(value)

@@ -2,7 +2,7 @@ import json
 import os
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from vitals_agents.inventory import configured, items
@@ -253,6 +253,8 @@ VALUES = ODD | st.lists(ODD, max_size=2) | st.dictionaries(st.sampled_from(["PAT
 KEYS = st.sampled_from(["args", "cwd", "env", "url", "type", "headers", "hooks", "matcher"])
 
 
+@example("/\ud800", {})
+@example("sh", {"cwd": "~\0"})
 @given(ODD, st.dictionaries(KEYS, VALUES, max_size=3))
 def test_no_entry_hides_its_neighbour(put, look, command, fields):
     entry = {"command": command, **fields}
