@@ -2,15 +2,11 @@
 
 import signal
 import sys
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, NoReturn
+from collections.abc import Sequence
+from typing import NoReturn
 
 from vitals_shims.classify import classify
 from vitals_shims.passthrough import exec_real, exit_as, from_shim
-
-if TYPE_CHECKING:
-    from vitals_snapshots.journaled import Change
-    from vitals_snapshots.model import Source
 
 
 def main() -> NoReturn:
@@ -20,12 +16,11 @@ def main() -> NoReturn:
         exec_real(real)
     try:
         from vitals_gatekeeper.gate.entry import gate
-        from vitals_gatekeeper.gate.passage import Reports
     except (ImportError, SyntaxError) as error:
         print(f"vitals: warning: {error}; this change is not checked or recorded", file=sys.stderr)
         exec_real(real)
     try:
-        gate(real, call, Reports(_summary, _broken))
+        gate(real, call, _summary)
     except KeyboardInterrupt:
         exit_as(-signal.SIGINT)
 
@@ -34,7 +29,3 @@ def _summary() -> Sequence[str]:
     from vitals.reports import summary
 
     return summary.lines(summary.report(None))
-
-
-def _broken(before: Mapping[str, "Source"], change: "Change") -> Sequence[str]:
-    return []

@@ -6,7 +6,8 @@ the originals.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 MASK = "***"
 
@@ -215,3 +216,12 @@ def _spelled(char: str) -> str:
 def shown(text: str) -> str:
     """`text` as one line that is safe to print."""
     return printable(redact(text))
+
+
+def shown_value(value: Any) -> Any:
+    """A JSON value with `shown` applied to every string in it."""
+    if isinstance(value, str):
+        return shown(value)
+    if isinstance(value, Mapping):
+        return {shown(str(key)): shown_value(inner) for key, inner in value.items()}
+    return [shown_value(inner) for inner in value] if isinstance(value, list | tuple) else value

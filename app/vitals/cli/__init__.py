@@ -7,15 +7,15 @@ from typing import Annotated
 
 import typer
 
-from vitals.cli import changes, install, look, reverting, setup
+from vitals.cli import changes, install, look, retire, reverting, setup
 from vitals.cli.output import AsJson, warn
 from vitals_core.errors import UsageError, VitalsError, cause
 from vitals_core.redact import shown
 
 GROUPS: dict[str, list[Callable[..., None] | typer.Typer]] = {
-    "Look": [look.refresh],
+    "Look": [look.refresh, look.shadow, look.doctor],
     "Change": [
-        *(changes.log, changes.diff, reverting.undo, reverting.restore),
+        *(changes.log, changes.diff, reverting.undo, reverting.restore, retire.retire),
         *(changes.snapshot, changes.snapshots, changes.verify, changes.prune),
     ],
     "Set up": [install.install, install.uninstall, setup.run, setup.demo],

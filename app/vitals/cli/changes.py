@@ -5,9 +5,8 @@ from typing import Annotated
 
 import typer
 
-from vitals.cli.output import AsJson, DryRun, print_json, print_lines, print_table, show, warn
-from vitals_core.errors import UsageError
-from vitals_core.times import iso, local, parse_duration
+from vitals.cli.output import AsJson, DryRun, duration, print_json, print_lines, print_table, show, warn
+from vitals_core.times import iso, local
 from vitals_core.words import counted
 
 _USUAL_ROWS = 20
@@ -116,10 +115,7 @@ def prune(
     settings = config.load()
     for problem in settings.problems:
         warn(problem)
-    try:
-        seconds = settings.snapshots_keep if keep is None else parse_duration(keep)
-    except ValueError as error:
-        raise UsageError(f"--keep: {error}") from None
+    seconds = settings.snapshots_keep if keep is None else duration(keep, "--keep")
     now = time.time()
     pruned = upkeep.prune(now - seconds, now, dry_run=dry_run)
     if not dry_run:

@@ -1,6 +1,14 @@
 """Commands that count as a look."""
 
-from vitals.cli.output import AsJson, show
+import time
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from vitals.cli.output import AsJson, duration, print_json, print_lines, show, warn
+
+if TYPE_CHECKING:
+    from vitals.reports.inventory import Inventory
 
 
 def refresh(as_json: AsJson = False) -> None:
@@ -10,3 +18,62 @@ def refresh(as_json: AsJson = False) -> None:
 
     report = summary.report(callers.current())
     show(report, summary.lines(report), as_json)
+
+
+def _look(*, stock: bool = False) -> "Inventory":
+    """A look uses up the changes since the last one, so they are shown whatever was asked for."""
+    from vitals.reports import changes, inventory, summary
+    from vitals_gatekeeper.gate import callers
+    from vitals_gatekeeper.gate.looks import look
+
+    caller = callers.current()
+    seen = look(caller)
+    if seen.unstamped:
+        warn(f"could not stamp this look, so changes will be refused: {seen.unstamped}")
+    if news := summary.change_lines({"changes": changes.by_others(seen, caller)}):
+        warn("\n".join(news))
+    return inventory.scan(seen.sources, stock=stock)
+
+
+def shadow(
+    text: Annotated[
+        str, typer.Argument(metavar="[TEXT]", help="Only what mentions this.", show_default=False)
+    ] = "",
+    stale: Annotated[bool, typer.Option("--stale", help="Only what has a problem.")] = False,
+    within: Annotated[
+        str | None, typer.Option("--next", metavar="12h", help="An agenda of what runs in this time.")
+    ] = None,
+    stock: Annotated[bool, typer.Option("--all", help="Include the system's own jobs.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """List all that runs without you: jobs, MCP servers, skills and hooks."""
+    from vitals.reports import inventory
+    from vitals.reports import shadow as listing
+
+    seconds = None if within is None else duration(within, "--next")
+    scanned = _look(stock=stock)
+    rows = listing.report(scanned.items, time.time(), text=text, stale=stale, within=seconds)
+    for fault in scanned.faults:
+        warn(inventory.fault_line(fault))
+    if as_json:
+        print_json(rows)
+    elif rows:
+        print_lines(listing.lines(rows) if seconds is None else listing.agenda_lines(rows))
+    else:
+        print("Nothing matches." if text else "Nothing is broken." if stale else "Nothing is scheduled.")
+
+
+def doctor(
+    section: Annotated[
+        str | None, typer.Argument(metavar="[SECTION]", help="gate, jobs, drift, readiness or footprint.")
+    ] = None,
+    check: Annotated[bool, typer.Option("--check", help="Exit 1 on any warning or error.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Find what is broken, and what to type to fix it."""
+    from vitals.reports import doctor as checkup
+
+    sections = checkup.chosen(section)
+    report = checkup.report(_look(), sections)
+    show(report, checkup.lines(report), as_json)
+    raise typer.Exit(1 if check and checkup.needs_attention(report) else 0)

@@ -1,6 +1,7 @@
 """Commands that change the schedulers themselves. Going back is never refused as stale."""
 
 import sys
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -70,7 +71,9 @@ def undo(
         finish(proposal, caller, "undo", entry.seq, as_json)
 
 
-def present(proposal: "Proposal", title: str, dry_run: bool, as_json: bool) -> None:
+def present(
+    proposal: "Proposal", title: str, dry_run: bool, as_json: bool, extra: Mapping[str, object] = {}
+) -> None:
     from vitals.reports import plans
 
     plan = plans.report(proposal)
@@ -79,12 +82,19 @@ def present(proposal: "Proposal", title: str, dry_run: bool, as_json: bool) -> N
         print_lines([title, *nothing, *plans.lines(plan)])
         sys.stdout.flush()
     elif dry_run:
-        print_json({**plan, "seq": None})
+        print_json({**extra, **plan, "seq": None})
     elif can_ask():
         print(title, *plans.lines(plan), sep="\n", file=sys.stderr)
 
 
-def finish(proposal: "Proposal", caller: "Caller", kind: str, undoes: int | None, as_json: bool) -> None:
+def finish(
+    proposal: "Proposal",
+    caller: "Caller",
+    kind: str,
+    undoes: int | None,
+    as_json: bool,
+    extra: Mapping[str, object] = {},
+) -> None:
     """Carry out what we may. Anything that is left makes the exit status 1."""
     from vitals.reports import plans
     from vitals_gatekeeper.gate.own_changes import carry_out_as
@@ -94,7 +104,7 @@ def finish(proposal: "Proposal", caller: "Caller", kind: str, undoes: int | None
     if proposal.ours or (undoes and not proposal.for_root):
         seq = carry_out_as(caller, proposal, ["vitals", *sys.argv[1:]], kind, undoes).seq
     if as_json:
-        print_json({**plans.report(proposal), "seq": seq})
+        print_json({**extra, **plans.report(proposal), "seq": seq})
     elif proposal.ours:
         print(f"Done, as change {seq}. `vitals undo {seq}` takes it back.")
     if proposal.for_root or proposal.skipped:

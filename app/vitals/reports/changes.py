@@ -10,6 +10,8 @@ from vitals_core.processes import is_alive
 from vitals_core.redact import printable
 from vitals_core.times import iso, local_of_iso
 from vitals_core.words import capped, clipped
+from vitals_gatekeeper.gate.callers import Caller
+from vitals_gatekeeper.gate.looks import Look
 from vitals_snapshots import compare, undo
 from vitals_snapshots.model import JobChange
 from vitals_snapshots.schedulers import scheduler_name
@@ -67,6 +69,11 @@ def with_authors(found: Sequence[JobChange], since_line: int) -> list[dict[str, 
             authors.setdefault((change.source, change.key), entry.actor)
     noted = map(compare.noted, found)
     return [change_value(change) | {"actor": authors.get((change.source, change.key))} for change in noted]
+
+
+def by_others(seen: Look, caller: Caller) -> list[dict[str, Any]]:
+    found = with_authors(seen.changes, seen.previous.line)
+    return [change for change in found if change["actor"] != caller.actor.label]
 
 
 def change_line(change: dict[str, Any]) -> str:

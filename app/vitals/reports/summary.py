@@ -1,30 +1,39 @@
 """The machine at a glance, and what changed since the caller last looked."""
 
+import contextlib
+import time
+from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
-from vitals.reports import changes
+from vitals.reports import changes, inventory
+from vitals.reports.inventory import Inventory
 from vitals_core import config
+from vitals_core.files import write_record
+from vitals_core.paths import state_dir
 from vitals_core.redact import shown
-from vitals_core.times import iso
-from vitals_core.words import capped, counted
+from vitals_core.times import iso, local_of_iso
+from vitals_core.words import capped, clipped, counted
 from vitals_gatekeeper.gate.callers import Caller
 from vitals_gatekeeper.gate.looks import Look, look
-from vitals_snapshots.schedulers import scheduler_of
 
+MOST_LINES = 6
 _MOST_CHANGES = 20
+_MOST_NAMED = 3
+_NAME_WIDTH = 30
+_CACHE_VERSION = 1
 
 
 def report(caller: Caller | None) -> dict[str, Any]:
-    return of_look(look(caller), stamped=caller is not None)
+    seen = look(caller)
+    return of_look(seen, inventory.scan(seen.sources), stamped=caller is not None)
 
 
-def of_look(seen: Look, *, stamped: bool) -> dict[str, Any]:
-    return {
-        "jobs": {
-            name: None if source.state == "not captured" else scheduler_of(name).count(source)
-            for name, source in seen.sources.items()
-        },
-        "unreadable": {n: shown(s.reason) for n, s in seen.sources.items() if s.state == "not captured"},
+def of_look(seen: Look, scanned: Inventory, *, stamped: bool) -> dict[str, Any]:
+    machine = _machine(seen, scanned, time.time())
+    with contextlib.suppress(OSError):
+        write_record(state_dir() / "summary.json", _CACHE_VERSION, machine)
+    return machine | {
         "snapshot": seen.snapshot,
         "stamped": stamped and not seen.unstamped,
         "unstamped": seen.unstamped or None,
@@ -34,14 +43,76 @@ def of_look(seen: Look, *, stamped: bool) -> dict[str, Any]:
     }
 
 
+def _machine(seen: Look, scanned: Inventory, now: float) -> dict[str, Any]:
+    """The part that is the same for every caller. A scheduler that cannot be read has no count."""
+    own = [job for job in scanned.jobs if not job.stock]
+    jobs: dict[str, int | None] = {name: 0 for name in seen.sources if ":" not in name}
+    jobs |= Counter(job.source for job in own)
+    jobs |= {name: None for name, source in seen.sources.items() if source.state == "not captured"}
+    due = [(at, job.name) for job in own if (at := inventory.next_run(job, now)) and at >= now]
+    kinds = Counter(item.source for item in scanned.items if item.enabled)
+    return {
+        "time": iso(now),
+        "jobs": jobs,
+        "next": {"time": iso(min(due)[0]), "name": shown(min(due)[1])} if due else None,
+        "broken": [
+            {"source": item.source, "name": shown(item.name)}
+            for item in scanned.items
+            if inventory.is_broken(item)
+        ],
+        "unreadable": [inventory.fault_line(fault) for fault in scanned.faults],
+        "hosts": list(scanned.configured.hosts),
+        "servers": kinds["mcp"],
+        "skills": kinds["skill"],
+        "hooks": kinds["hook"],
+    }
+
+
 def lines(summary: dict[str, Any]) -> list[str]:
-    counts = [f"{name} {'?' if number is None else number}" for name, number in summary["jobs"].items()]
-    text = [f"Jobs: {', '.join(counts)}" if counts else "Jobs: this machine has no cron, systemd or launchd"]
-    text += [f"{name} cannot be read: {reason}" for name, reason in summary["unreadable"].items()][:2]
-    text += [f"Config: {problem}" for problem in summary["config_problems"]][:2]
+    return [*glance(summary), *change_lines(summary)]
+
+
+def glance(summary: dict[str, Any]) -> list[str]:
+    """At most six lines."""
+    return [line for part in (_jobs, _problems, _hosts, _stamp) for line in part(summary)][:MOST_LINES]
+
+
+def change_lines(summary: dict[str, Any], most: int = _MOST_CHANGES) -> list[str]:
+    found = [changes.change_line(change) for change in summary["changes"]]
+    return [f"Since you last looked, {counted(len(found), 'change')}:", *capped(found, most)] if found else []
+
+
+def _jobs(summary: dict[str, Any]) -> Iterator[str]:
+    counts = [
+        f"{name} {'unreadable' if number is None else number}" for name, number in summary["jobs"].items()
+    ]
+    line = f"Jobs: {', '.join(counts) or 'none'}"
+    if due := summary["next"]:
+        line += f". Next: {clipped(due['name'], _NAME_WIDTH)} at {local_of_iso(due['time'])}"
+    yield line
+
+
+def _problems(summary: dict[str, Any]) -> Iterator[str]:
+    names = list(dict.fromkeys(clipped(item["name"], _NAME_WIDTH) for item in summary["broken"]))
+    named = ", ".join(names[:_MOST_NAMED]) + ", …" * (len(names) > _MOST_NAMED)
+    troubles = [*summary["config_problems"], *summary["unreadable"]]
+    parts = [
+        *([f"{len(summary['broken'])} broken ({named})"] if names else []),
+        *(clipped(trouble, 200) for trouble in troubles[:1]),
+        *([counted(len(troubles) - 1, "more such problem")] if len(troubles) > 1 else []),
+    ]
+    if parts:
+        yield f"Problems: {'; '.join(parts)}. See `vitals doctor`"
+
+
+def _hosts(summary: dict[str, Any]) -> Iterator[str]:
+    if hosts := summary["hosts"]:
+        kinds = (("servers", "MCP server"), ("skills", "skill"), ("hooks", "hook"))
+        counts = ", ".join(counted(summary[key], noun) for key, noun in kinds)
+        named = ", ".join(hosts) if len(hosts) <= _MOST_NAMED else counted(len(hosts), "host")
+        yield f"Agents: {named}; {counts}"
+
+
+def _stamp(summary: dict[str, Any]) -> Iterator[str]:
     if summary["unstamped"]:
-        text.append(f"Could not stamp this look, so changes will be refused: {summary['unstamped']}")
-    if found := summary["changes"]:
-        text.append(f"Since you last looked, {counted(len(found), 'change')}:")
-        text += capped([changes.change_line(change) for change in found], _MOST_CHANGES)
-    return text
+        yield f"Could not stamp this look, so changes will be refused: {summary['unstamped']}"

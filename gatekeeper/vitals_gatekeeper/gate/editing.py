@@ -10,7 +10,7 @@ from pathlib import Path
 from vitals_core.files import make_private_dir, write_atomic
 from vitals_core.paths import state_dir
 from vitals_gatekeeper.gate import checks, messages
-from vitals_gatekeeper.gate.passage import Refused, Reports, admitted, readable, run_journaled
+from vitals_gatekeeper.gate.passage import Refused, Summary, admitted, readable, run_journaled
 from vitals_gatekeeper.gate.request import Input, Request
 from vitals_shims.passthrough import run_real
 from vitals_snapshots.journaled import Change
@@ -22,9 +22,9 @@ _INSTALLING = "crontab: installing new crontab"
 _UNCHANGED = "No modification made"
 
 
-def edit(request: Request, reports: Reports) -> tuple[int, Source, Change | None]:
-    """The exit status, the table as it was, and the change if one was made."""
-    with admitted(request, reports) as seen:
+def edit(request: Request, summary: Summary) -> tuple[int, Change | None]:
+    """The exit status, and the change if one was made."""
+    with admitted(request, summary) as seen:
         (source,) = seen.sources.values()
     original = spool.table_of(source)
     draft = _new_draft(original or b"")
@@ -40,7 +40,7 @@ def edit(request: Request, reports: Reports) -> tuple[int, Source, Change | None
         raise Refused([messages.not_done("crontab", why), f"Your draft is kept in {draft}"]) from error
 
 
-def _edit_draft(request: Request, source: Source, draft: Path) -> tuple[int, Source, Change | None]:
+def _edit_draft(request: Request, source: Source, draft: Path) -> tuple[int, Change | None]:
     original = spool.table_of(source)
     while True:
         status = _run_editor(request, draft)
@@ -48,17 +48,17 @@ def _edit_draft(request: Request, source: Source, draft: Path) -> tuple[int, Sou
         if text == (original or b""):
             shutil.rmtree(draft.parent, ignore_errors=True)
             messages.say([f"crontab: the editor exited with status {status}" if status else _UNCHANGED])
-            return (1 if status else 0), source, None
+            return (1 if status else 0), None
         if status:
             messages.say([f"crontab: the editor exited with status {status}; edits left in {draft}"])
-            return 1, source, None
+            return 1, None
         change = _install(request, source, text)
         if change.status == 0:
             shutil.rmtree(draft.parent, ignore_errors=True)
-            return 0, source, change
+            return 0, change
         if not _wants_retry():
             messages.say([f"crontab: edits left in {draft}"])
-            return change.status or 1, source, change
+            return change.status or 1, change
 
 
 def _new_draft(table: bytes) -> Path:

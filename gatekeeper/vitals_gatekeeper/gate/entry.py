@@ -1,26 +1,25 @@
 """What happens to a call that a shim hands over."""
 
-from collections.abc import Mapping
 from typing import NoReturn
 
 from vitals_core import config
 from vitals_core.errors import VitalsError
 from vitals_gatekeeper.gate import callers, messages, races
-from vitals_gatekeeper.gate.passage import Refused, Reports, admitted, run_journaled
+from vitals_gatekeeper.gate.passage import Refused, Summary, admitted, run_journaled
 from vitals_gatekeeper.gate.request import Request, refilled, with_input
+from vitals_gatekeeper.gate.warnings import broken_arrivals
 from vitals_shims.classify import Call
 from vitals_shims.passthrough import Real, exit_as, run_real
 from vitals_snapshots.journaled import Change
-from vitals_snapshots.model import Source
 from vitals_snapshots.schedulers import BY_COMMAND, scheduler_of
 
 REFUSED = 126
 
 
-def gate(real: Real, call: Call, reports: Reports) -> NoReturn:
+def gate(real: Real, call: Call, summary: Summary) -> NoReturn:
     """Ends the process as the real binary ended, or with 126 if it was never started."""
     try:
-        status = _pass(_request(real, call), reports)
+        status = _pass(_request(real, call), summary)
     except Refused as refused:
         messages.say(refused.lines)
         status = REFUSED
@@ -40,35 +39,34 @@ def _request(real: Real, call: Call) -> Request:
     return with_input(request)
 
 
-def _pass(request: Request, reports: Reports) -> int:
+def _pass(request: Request, summary: Summary) -> int:
     """Once the real binary has run, no fault of ours may hide its status: the caller would run it again."""
     change: Change | None = None
     try:
         if request.real.command == "crontab" and request.call.verb == "edit":
             from vitals_gatekeeper.gate.editing import edit
 
-            status, source, change = edit(request, reports)
-            before: Mapping[str, Source] = {source.name: source}
+            status, change = edit(request, summary)
         else:
-            with admitted(request, reports) as seen:
+            with admitted(request, summary) as seen:
                 change = run_journaled(request, seen, request.argv)
-                status, before = change.status or 0, seen.sources
+                status = change.status or 0
     except Refused:
         raise
     except Exception as error:
         if change is None:
             return _without_snapshot(request, messages.trouble(error))
     if change:
-        _report(before, change, reports)
+        _report(change)
     return status
 
 
-def _report(before: Mapping[str, Source], change: Change, reports: Reports) -> None:
+def _report(change: Change) -> None:
     if change.unrecorded:
         messages.say([f"vitals: the command ran, but its outcome is not yet journaled: {change.unrecorded}"])
     try:
         messages.say(messages.removal(change.changes, change.seq))
-        messages.say(reports.broken(before, change))
+        messages.say(broken_arrivals(change))
     except Exception as error:
         messages.say([f"vitals: the command ran, but its effects were not checked: {messages.fault(error)}"])
 

@@ -3,10 +3,15 @@
 import functools
 from collections.abc import Sequence
 
+from vitals_core import config
 from vitals_core.errors import VitalsError
-from vitals_gatekeeper.gate import checks, messages, races
+from vitals_core.inventory import Item
+from vitals_gatekeeper.gate import checks, messages, races, stamps
 from vitals_gatekeeper.gate.callers import Caller
+from vitals_gatekeeper.gate.passage import is_bypassed
+from vitals_gatekeeper.gate.verdict import Stale
 from vitals_snapshots.journaled import Change
+from vitals_snapshots.model import Scope
 from vitals_snapshots.restore import Proposal, carry_out
 
 
@@ -21,3 +26,16 @@ def carry_out_as(
         raise VitalsError(f"nothing changed: no snapshot can be taken: {messages.trouble(error)}") from error
     finally:
         races.linger()
+
+
+def staleness(caller: Caller, proposal: Proposal, jobs: Sequence[Item]) -> Stale | None:
+    """Retiring is gated as the schedulers' own commands would be."""
+    if caller.kind == "job" or is_bypassed():
+        return None
+    stamp, window = stamps.read(caller), config.load().gate_window
+    for plan in proposal.ours:
+        name = plan.target.name
+        scope = Scope(name, tuple(subject for job in jobs if job.origin == name for subject in job.subjects))
+        if stale := checks.freshness(caller, stamp, scope, proposal.current[name], window):
+            return stale
+    return None

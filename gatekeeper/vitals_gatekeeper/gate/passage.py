@@ -4,8 +4,7 @@ import contextlib
 import functools
 import os
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
 
 from vitals_core.errors import VitalsError
 from vitals_core.redact import shown
@@ -23,11 +22,8 @@ from vitals_snapshots.schedulers import is_crontab
 _LOCK_DESCRIPTOR = 61
 
 
-class Reports(NamedTuple):
-    """What the gate shows but does not know: the summary, and the added jobs that cannot run."""
-
-    summary: Callable[[], Sequence[str]]
-    broken: Callable[[Mapping[str, Source], Change], Sequence[str]]
+Summary = Callable[[], Sequence[str]]
+"""The machine at a glance, which the gate shows to people but does not know how to make."""
 
 
 class Refused(Exception):
@@ -62,7 +58,7 @@ def readable(request: Request) -> Iterator[tuple[Seen, Source | None]]:
 
 
 @contextlib.contextmanager
-def admitted(request: Request, reports: Reports) -> Iterator[Seen]:
+def admitted(request: Request, summary: Summary) -> Iterator[Seen]:
     """Holds the lock for a caller that may go on. Raises Refused for any other."""
     with readable(request) as (seen, source):
         stale = (
@@ -77,7 +73,7 @@ def admitted(request: Request, reports: Reports) -> Iterator[Seen]:
     may_ask = request.caller.kind == "person" and request.config.gate_people == "ask"
     if not may_ask or not terminal.is_foreground():
         raise refusal
-    lines = [f"vitals: {shown(stale.why)}.", *reports.summary(), *messages.casualties(removed)]
+    lines = [f"vitals: {shown(stale.why)}.", *summary(), *messages.casualties(removed)]
     if not terminal.confirm(lines, "Go on?"):
         raise refusal
     with readable(request) as (seen, now):

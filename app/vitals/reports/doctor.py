@@ -1,0 +1,77 @@
+"""One health check, in sections."""
+
+import shlex
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+from vitals.reports import gate_health
+from vitals.reports.inventory import Inventory, fault_line
+from vitals_agents.inventory import drift, footprint, readiness
+from vitals_core.errors import UsageError
+from vitals_core.inventory import Finding
+from vitals_core.redact import shown, shown_value
+from vitals_core.words import counted
+
+_ORDER = ("error", "warning", "info")
+
+
+def _jobs(scanned: Inventory) -> Iterator[Finding]:
+    for item in scanned.jobs:
+        for problem in item.problems:
+            data = {"source": item.source, "name": item.name}
+            fix = problem.fix or item.removal or f"vitals retire {shlex.quote(item.name)}"
+            yield Finding(
+                "jobs", problem.severity, f"{item.source}: {item.name}: {problem.message}", fix, data
+            )
+    for fault in scanned.faults:
+        if fault not in scanned.configured.faults:
+            yield Finding(
+                "jobs", "warning", fault_line(fault), "Mend or remove it, then run `vitals doctor jobs`"
+            )
+
+
+SECTIONS: dict[str, Callable[[Inventory], Iterable[Finding]]] = {
+    "gate": lambda _: gate_health.findings(),
+    "jobs": _jobs,
+    "drift": lambda scanned: drift.findings(scanned.configured),
+    "readiness": lambda scanned: readiness.findings(scanned.configured),
+    "footprint": lambda scanned: footprint.findings(scanned.configured),
+}
+
+
+def chosen(section: str | None) -> list[str]:
+    if section is None:
+        return list(SECTIONS)
+    if section.lower() not in SECTIONS:
+        raise UsageError(f"there is no section '{shown(section)}'; choose from {', '.join(SECTIONS)}")
+    return [section.lower()]
+
+
+def report(scanned: Inventory, sections: Sequence[str]) -> dict[str, Any]:
+    findings = [
+        shown_value({**finding.data, **finding._asdict(), "data": None})
+        for name in sections
+        for finding in sorted(SECTIONS[name](scanned), key=lambda finding: _ORDER.index(finding.severity))
+    ]
+    return {
+        "findings": [{k: v for k, v in one.items() if k != "data"} for one in findings],
+        "sections": sections,
+    }
+
+
+def needs_attention(checkup: dict[str, Any]) -> list[dict[str, Any]]:
+    return [finding for finding in checkup["findings"] if finding["severity"] != "info"]
+
+
+def lines(checkup: dict[str, Any]) -> Iterator[str]:
+    """With every section on show, information is counted and not listed."""
+    is_overview = len(checkup["sections"]) > 1
+    for section in checkup["sections"]:
+        found = [finding for finding in checkup["findings"] if finding["section"] == section]
+        listed = [finding for finding in found if not is_overview or finding["severity"] != "info"]
+        notes = len(found) - len(listed)
+        verdict = "" if any(finding["severity"] != "info" for finding in found) else ": ok"
+        yield section + verdict + (f" ({counted(notes, 'note')}: `vitals doctor {section}`)" if notes else "")
+        for finding in listed:
+            yield f"  {finding['severity']}: {finding['message']}"
+            yield from [f"    fix: {finding['fix']}"] if finding["fix"] else []

@@ -1,0 +1,65 @@
+"""Whether the gate is in place and its record is sound."""
+
+import os
+import shutil
+from collections.abc import Iterator
+
+from vitals_core import config
+from vitals_core.errors import VitalsError, cause
+from vitals_core.inventory import Finding
+from vitals_core.paths import config_file, shim_dir, state_dir, tilde
+from vitals_shims.real import find_real, is_our_shim
+from vitals_shims.shims import COMMANDS, shim_interpreter
+from vitals_snapshots.store import upkeep
+
+_INSTALL = "vitals install --shims"
+
+
+def findings() -> Iterator[Finding]:
+    yield from _shims()
+    yield from _store()
+    for problem in config.load().problems:
+        yield Finding("gate", "warning", problem, f"${{EDITOR:-vi}} {tilde(config_file())}")
+
+
+def _shims() -> Iterator[Finding]:
+    present = [name for name in COMMANDS if find_real(name)]
+    first = {name: shutil.which(name) or "" for name in present}
+    gated = [name for name in present if is_our_shim(first[name])]
+    written = [name for name in present if is_our_shim(shim_dir() / name)]
+    if present and not gated and not written:
+        # The shims are optional, so going without is a choice and not a fault.
+        yield Finding(
+            "gate", "info", "the shims are not installed, so scheduler changes are not gated", _INSTALL
+        )
+    elif missing := [name for name in present if name not in gated and name not in written]:
+        yield Finding("gate", "warning", f"there is no shim for {', '.join(missing)}", _INSTALL)
+    if shadowed := [first[name] for name in written if name not in gated]:
+        message = f"the shims are not first in PATH: this shell finds {', '.join(map(tilde, shadowed))}"
+        yield Finding("gate", "warning", message, f'export PATH="{shim_dir()}:$PATH"')
+    shims = [first[name] if name in gated else str(shim_dir() / name) for name in {*gated, *written}]
+    dead = {python for python in map(shim_interpreter, shims) if python and not os.access(python, os.X_OK)}
+    for python in sorted(dead):
+        yield Finding(
+            "gate", "error", f"the shims' interpreter {tilde(python)} is gone, so nothing is gated", _INSTALL
+        )
+    if gated and not dead:
+        yield Finding("gate", "info", f"the shims are first in PATH for {', '.join(gated)}")
+
+
+def _store() -> Iterator[Finding]:
+    if state_dir().exists() and not os.access(state_dir(), os.W_OK):
+        message = f"{tilde(state_dir())} cannot be written, so changes are refused"
+        yield Finding(
+            "gate",
+            "error",
+            message,
+            f"chmod u+w {tilde(state_dir())}, or let the agent's sandbox write there",
+        )
+    try:
+        problems = upkeep.verify().problems
+    except (OSError, VitalsError) as error:
+        problems = [cause(error)]
+    if problems:
+        more = f" (and {len(problems) - 1} more)" if len(problems) > 1 else ""
+        yield Finding("gate", "error", f"the snapshot store is damaged: {problems[0]}{more}", "vitals verify")

@@ -1,0 +1,123 @@
+"""Everything that runs without its owner, gathered from the schedulers and the hosts."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from vitals_agents import inventory as hosts_inventory
+from vitals_agents.inventory import scheduled
+from vitals_agents.inventory.model import Configured
+from vitals_core import schedules
+from vitals_core.inventory import Fault, Found, Item
+from vitals_core.paths import tilde
+from vitals_core.redact import shown
+from vitals_core.times import iso
+from vitals_snapshots import authors
+from vitals_snapshots.compare import key_of
+from vitals_snapshots.model import Source
+from vitals_snapshots.schedulers import inventory_of
+
+CAPABILITIES = ("mcp", "skill", "hook")
+
+
+class Inventory(NamedTuple):
+    items: Sequence[Item]
+    faults: Sequence[Fault]
+    configured: Configured
+
+    @property
+    def jobs(self) -> list[Item]:
+        return [item for item in self.items if item.source not in CAPABILITIES]
+
+
+def scan(sources: Mapping[str, Source], *, stock: bool = False) -> Inventory:
+    """The system's own jobs are left out unless they have a problem or `stock` asks for them."""
+    configured = hosts_inventory.configured(working_folder())
+    parts = [
+        *(_scheduled_in(source, stock) for source in sources.values()),
+        scheduled.found(configured.project),
+        hosts_inventory.items(configured),
+    ]
+    items = [item for part in parts for item in part.items if stock or is_broken(item) or not item.stock]
+    faults = list(dict.fromkeys([*(fault for part in parts for fault in part.faults), *configured.faults]))
+    return Inventory(items, faults, configured)
+
+
+def is_broken(item: Item) -> bool:
+    return any(problem.severity != "info" for problem in item.problems)
+
+
+def working_folder() -> str:
+    try:
+        return os.getcwd()
+    except OSError:
+        return os.path.expanduser("~")
+
+
+def _scheduled_in(source: Source, stock: bool) -> Found:
+    if source.state == "not captured":
+        return Found(faults=[Fault(source.name, source.reason)])
+    return inventory_of(source.name).items(source, stock=stock)
+
+
+def with_authors(items: Sequence[Item]) -> list[Item]:
+    known = authors.index() if any(item.origin for item in items) else {}
+
+    def author(item: Item) -> str | None:
+        found = (known.get((item.origin or "", key_of(subject))) for subject in item.subjects)
+        return next((made.actor for made in found if made), item.author)
+
+    return [item._replace(author=author(item)) for item in items]
+
+
+def matching(items: Iterable[Item], text: str) -> list[Item]:
+    """By name, command and description. Not by path, which every item of a scheduler shares."""
+    wanted = text.strip().casefold()
+    return [
+        item
+        for item in items
+        if any(wanted in part.casefold() for part in (item.name, item.command or "", item.description))
+        or any(wanted in part.casefold() for part in (*item.subjects, *item.scripts))
+    ]
+
+
+def next_run(item: Item, now: float) -> float | None:
+    if not item.enabled:
+        return None
+    if item.next_run is not None:
+        return item.next_run
+    times = (next(schedules.upcoming(schedule, now), None) for schedule in item.schedules)
+    return min((time for time in times if time is not None), default=None)
+
+
+def value(item: Item, now: float) -> dict[str, Any]:
+    """The item as JSON, with nothing in it that is unsafe to show."""
+    upcoming = next_run(item, now)
+    runs = [
+        {"time": run.time and iso(run.time), "result": shown(run.result), "failed": run.failed}
+        for run in item.runs
+    ]
+    return {
+        "source": item.source,
+        "name": shown(item.name),
+        "schedule": shown("; ".join(map(schedules.as_written, item.schedules))) or None,
+        "schedule_words": shown("; ".join(map(schedules.in_words, item.schedules))) or None,
+        "command": item.command and shown(item.command),
+        "next_run": upcoming and iso(upcoming),
+        "author": item.author and shown(item.author),
+        "problems": [shown(problem.message) for problem in item.problems],
+        "unknown": [shown(doubt) for doubt in item.unknowns],
+        "enabled": item.enabled,
+        "last_run": runs[0] if runs else None,
+        "runs": runs,
+        "scope": item.scope,
+        "stock": item.stock,
+        "hosts": list(item.hosts),
+        "path": item.path and shown(tilde(item.path)),
+        "description": shown(item.description),
+        "details": {name: shown(detail) for name, detail in item.details.items()},
+    }
+
+
+def fault_line(fault: Fault) -> str:
+    return shown(f"{tilde(fault.path)} cannot be read: {fault.cause}")
