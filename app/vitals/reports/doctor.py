@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from vitals.reports import gate_health
-from vitals.reports.inventory import Inventory, fault_line
+from vitals.reports.inventory import Inventory, fault_line, matching
 from vitals_agents.inventory import drift, footprint, readiness
 from vitals_core.errors import UsageError
-from vitals_core.inventory import Finding
+from vitals_core.inventory import Finding, Item
 from vitals_core.redact import shown, shown_value
 from vitals_core.words import counted
 
@@ -19,7 +19,7 @@ def _jobs(scanned: Inventory) -> Iterator[Finding]:
     for item in scanned.jobs:
         for problem in item.problems:
             data = {"source": item.source, "name": item.name}
-            fix = problem.fix or item.removal or f"vitals retire {shlex.quote(item.name)}"
+            fix = problem.fix or item.removal or _removal(item, scanned)
             yield Finding(
                 "jobs", problem.severity, f"{item.source}: {item.name}: {problem.message}", fix, data
             )
@@ -28,6 +28,13 @@ def _jobs(scanned: Inventory) -> Iterator[Finding]:
             yield Finding(
                 "jobs", "warning", fault_line(fault), "Mend or remove it, then run `vitals doctor jobs`"
             )
+
+
+def _removal(item: Item, scanned: Inventory) -> str:
+    """`retire` takes all that matches, so it is offered only where that is this job alone."""
+    if len(matching(scanned.jobs, item.name)) == 1:
+        return f"Mend it, or if it is no longer wanted: vitals retire {shlex.quote(item.name)}"
+    return f"${{EDITOR:-vi}} {shlex.quote(item.path)}" if item.path else "crontab -e"
 
 
 SECTIONS: dict[str, Callable[[Inventory], Iterable[Finding]]] = {

@@ -61,6 +61,7 @@ def item_lines(row: dict[str, Any]) -> Iterator[str]:
         ", ".join(row["hosts"]) if row["hosts"] != [row["source"]] else None,
         row["scope"] if row["scope"] != "user" else None,
         row["author"] and f"by {row['author']}",
+        row["source"] != "skill" and row["description"] and f"“{clipped(row['description'], 60)}”",
     ]
     yield f"{row['name']}  {' · '.join(filter(None, facts))}".rstrip()
     if what := row["command"] or (row["path"] if row["source"] in inventory.CAPABILITIES else None):
