@@ -2,13 +2,15 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from vitals_core import paths
 from vitals_core.errors import cause
 from vitals_core.redact import shown
 from vitals_core.times import parse_duration
 from vitals_core.tomlfile import line_of, read_toml
+
+Value = TypeVar("Value")
 
 
 class Config(NamedTuple):
@@ -52,6 +54,8 @@ KEYS: dict[str, Callable[[Any], object]] = {
     "gate.people": _one_of("ask", "refuse", "journal"),
     "snapshots.keep": _duration,
 }
+# Sections whose keys the user names. The packages that use them read them with `entries`.
+OPEN_SECTIONS = ("prices", "logs", "hosts")
 VARIABLES = {"VITALS_GATE_WINDOW": "gate.window"}
 
 
@@ -67,16 +71,35 @@ def load() -> Config:
     return Config(**fields, problems=tuple(map(shown, problems)))
 
 
-def _from_file() -> tuple[dict[str, Any], list[str]]:
+def entries(section: str, parse: Callable[[str, Any], Value]) -> tuple[dict[str, Value], list[str]]:
+    """The keys of an open section, and what is wrong with any. `parse` refuses with ValueError."""
+    document, text, _ = _document()
+    values, problems = {}, []
+    for heading, table in document.items():
+        for name, value in table.items() if heading.lower() == section and isinstance(table, dict) else ():
+            try:
+                values[name] = parse(name, value)
+            except ValueError as error:
+                problems.append(shown(_problem(text, [section, name], error)))
+    return values, problems
+
+
+def _document() -> tuple[dict[str, Any], str, list[str]]:
     path = paths.config_file()
-    if not os.path.lexists(path):
-        return {}, []
     try:
-        document, text = read_toml(path)
+        return (*read_toml(path), []) if os.path.lexists(path) else ({}, "", [])
     except (OSError, ValueError) as error:
-        return {}, [f"{paths.tilde(path)}: {cause(error)}; using the defaults"]
+        return {}, "", [f"{paths.tilde(path)}: {cause(error)}; using the defaults"]
+
+
+def _problem(text: str, key: list[str], error: ValueError) -> str:
+    where = f"{paths.tilde(paths.config_file())}, line {line_of(text, key)}"
+    return f"{where}: {'.'.join(key)}: {error}; ignoring it"
+
+
+def _from_file() -> tuple[dict[str, Any], list[str]]:
+    document, text, problems = _document()
     values: dict[str, Any] = {}
-    problems = []
     seen = set()
     for key, value in _flattened(document):
         try:
@@ -89,8 +112,7 @@ def _from_file() -> tuple[dict[str, Any], list[str]]:
             seen.add(key)
             values[key] = KEYS[key](value)
         except ValueError as error:
-            line = line_of(text, key.split("."))
-            problems.append(f"{paths.tilde(path)}, line {line}: {key}: {error}; ignoring it")
+            problems.append(_problem(text, key.split("."), error))
     return values, problems
 
 
@@ -98,7 +120,7 @@ def _flattened(document: Mapping[str, Any]) -> Iterator[tuple[str, object]]:
     for section, table in document.items():
         if section.lower() in KEYS or not isinstance(table, dict):
             yield section.lower(), table
-        else:
+        elif section.lower() not in OPEN_SECTIONS:
             yield from ((f"{section}.{name}".lower(), value) for name, value in table.items())
 
 

@@ -1,0 +1,1 @@
+"""The SQLite index of what the agents did and what it cost."""

@@ -1,0 +1,1 @@
+"""Turn the hosts' session logs into the same few records."""

@@ -1,0 +1,79 @@
+"""Reduce a tool call to digests and names, in the same way for every host."""
+
+import re
+import zlib
+
+from vitals_agents.logs.records import Call, CallKind
+
+# A call that hosts run again for the same reason differs in its numbers, spacing, quotes and output trimming.
+_INCIDENTAL = re.compile(r"""\s*\|\s*(?:head|tail)\b[^|;&]*$|\s*2>&1|\d+|[\s"']+""")
+_SSH = re.compile(
+    r"(?:^|[;&|(]|\b(?:timeout +\S+|sudo|time|exec|do|then))\s*ssh"
+    r"""(?: +-[1246AaCfGgKkMNnqsTtVvXxYy]*(?:[BbcDEeFIiJLlmOopQRSWw] *(?:"[^"]*"|'[^']*'|\S+))?)*+"""
+    r"""[ ]+["']?(?:[\w.-]+@)?(\w[\w.-]*)"""
+)
+_PATCHED_FILE = re.compile(r"(?m)^\*\*\* (?:Update|Add|Delete) File: (.+)$")
+_SKILL_FILE = re.compile(r"([\w.-]+)/SKILL\.md")
+_LONGEST_NAME = 300
+
+
+def digest(content: bytes | str) -> int:
+    """Only ever compared within one session, where a checksum and a length are enough, and quick."""
+    data = content.encode("utf-8", "replace") if isinstance(content, str) else content
+    return (len(data) & 0x7FFFFFFF) << 32 | zlib.crc32(data)
+
+
+def shell(key: int, session: str, time: float, tool: str, offset: int, command: str) -> Call:
+    """Hosts with no skill tool load a skill by reading its file."""
+    kind: CallKind = "shell"
+    target = None
+    if "ssh" in command and (found := _SSH.search(command[:2000])):
+        target = found[1]
+    elif "/SKILL.md" in command and command.startswith(("cat ", "sed ", "head ")):
+        kind, target = "skill", (named := _SKILL_FILE.search(command[:2000])) and named[1]
+    shape = digest(_INCIDENTAL.sub("", command)) if len(command) < 2000 else digest(command)
+    return Call(key, session, time, tool, kind, digest(command), shape, offset, target)
+
+
+def edit(
+    key: int, session: str, time: float, tool: str, offset: int, path: str, old: bytes | str, new: bytes | str
+) -> Call:
+    """Writing a whole file is an edit whose `old` is empty."""
+    sides = digest(old), digest(new)
+    whole = digest(f"{path}\0{sides}")
+    return Call(key, session, time, tool, "edit", whole, digest(path) ^ sides[0], offset, _name(path), *sides)
+
+
+def patch(key: int, session: str, time: float, tool: str, offset: int, text: str, path: str = "") -> Call:
+    """A unified diff of `path`, or an apply_patch envelope, which is credited to its first file."""
+    lines = [line for line in text.split("\n") if not line.startswith(("--- ", "+++ "))]
+    old, new = ("\n".join(line[1:] for line in lines if line[:1] == sign) for sign in "-+")
+    named = _PATCHED_FILE.search(text)
+    return edit(key, session, time, tool, offset, path or (named[1].strip() if named else ""), old, new)
+
+
+def read(key: int, session: str, time: float, tool: str, offset: int, path: str, given: bytes | str) -> Call:
+    if path.endswith("/SKILL.md") and (named := _SKILL_FILE.search(path[-_LONGEST_NAME:])):
+        return other(key, session, time, tool, offset, given, "skill", named[1])
+    return other(key, session, time, tool, offset, given, "read", path)
+
+
+def other(
+    key: int,
+    session: str,
+    time: float,
+    tool: str,
+    offset: int,
+    given: bytes | str,
+    kind: CallKind = "other",
+    target: str | None = None,
+) -> Call:
+    """`given` is the call's input as JSON. Spell an MCP tool `mcp__SERVER__TOOL` wherever the log allows."""
+    if tool.startswith("mcp__"):
+        kind, target = "mcp", target or tool.split("__")[1]
+    whole = digest(given)
+    return Call(key, session, time, tool, kind, whole, whole, offset, target and _name(target))
+
+
+def _name(text: str) -> str:
+    return text[:_LONGEST_NAME]

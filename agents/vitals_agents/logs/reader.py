@@ -1,0 +1,36 @@
+"""What the module of each host's log reader offers. It is named after the host, with `_` for `-`."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+from vitals_agents.logs.records import Batch
+
+State = dict[str, Any]
+"""Small JSON values that a reader keeps between one stretch of a file and the next."""
+
+Lines = Iterable[tuple[int, bytes]]
+"""Whole lines that are not blank, each with its offset. No BOM; the line end may still be there."""
+
+
+class Reader(Protocol):
+    def roots(self, extra: Sequence[Path]) -> list[Path]:
+        """The folders to search at every depth. `extra` are host folders or log folders from config."""
+
+    def wants(self, path: str) -> bool:
+        """Whether a file under a root is a log, by its path alone."""
+
+    def is_lines(self, path: str) -> bool:
+        """True for JSON Lines that only grow. Any other file goes to `read_whole` whenever it changes."""
+
+    def read(self, path: str, lines: Lines, state: State, batch: Batch) -> None:
+        """Add what the lines hold to `batch`. `state` is empty at a file's start.
+
+        A file may be cut into stretches at any line. A bad line is counted and never raises.
+        """
+
+    def read_whole(self, path: str, state: State, batch: Batch) -> None:
+        """Only where `is_lines` can be false. Raises OSError or ValueError for an unreadable file.
+
+        A database is also watched through its `-wal` file, and may use `state` to skip old rows.
+        """

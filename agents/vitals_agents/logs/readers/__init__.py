@@ -1,0 +1,1 @@
+"""One module per host, each offering the functions of `Reader`."""
