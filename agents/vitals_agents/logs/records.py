@@ -53,7 +53,7 @@ class Request(NamedTuple):
     provider: str = ""
     speed: str = ""
     """Empty at the standard rate; otherwise the host's word, such as fast, priority, flex or batch."""
-    count: int = 1
+    count: int = 1  # type: ignore[assignment]
     logged_usd: float | None = None
 
 

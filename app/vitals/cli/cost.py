@@ -1,0 +1,49 @@
+"""What the agents used."""
+
+import shutil
+import sys
+import textwrap
+from typing import Annotated
+
+import typer
+
+from vitals.cli import indexing
+from vitals.cli.indexing import Hosts, Since, Until
+from vitals.cli.output import AsJson, print_json, print_lines, warn
+from vitals_core.errors import UsageError
+
+
+def cost(
+    by: Annotated[
+        str, typer.Option("--by", help="day, week, month, project, branch, model, session or host.")
+    ] = "day",
+    host: Hosts = None,
+    since: Since = None,
+    until: Until = None,
+    timezone: Annotated[
+        str | None, typer.Option("--timezone", metavar="ZONE", help="Such as UTC. Default: this machine's.")
+    ] = None,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print exact figures as CSV.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Tokens and cost for every host, from their own logs."""
+    from vitals.reports import cost as costs
+
+    if (by := by.lower()) not in costs.GROUPINGS:
+        raise UsageError(f"--by: choose from {', '.join(costs.GROUPINGS)}")
+    if as_csv and as_json:
+        raise UsageError("choose one of --csv and --json")
+    zone, hosts = indexing.zone_of(timezone), indexing.hosts_named(host)
+    start, end = indexing.window(since, until, zone)
+    db, complete = indexing.caught_up()
+    report = costs.report(db, by, zone, since=start, until=end, hosts=hosts, complete=complete)
+    if as_json:
+        print_json(report)
+    elif as_csv:
+        sys.stdout.write(costs.as_csv(report))
+        for caveat in costs.caveats(report):
+            warn(caveat)
+    else:
+        width = shutil.get_terminal_size().columns
+        print("\n".join(costs.table(report, width)))
+        print_lines(textwrap.fill(caveat, width, break_on_hyphens=False) for caveat in costs.caveats(report))
