@@ -56,8 +56,8 @@ def _calendar_stretch(text: str, today: datetime) -> tuple[float, float]:
     try:
         if text.isdecimal() and len(text) not in (4, 8):
             raise ValueError(text)
-        first, other = (parser.parse(text.upper(), default) for default in _DEFAULTS)
-        day_first = parser.parse(text.upper(), _DEFAULTS[0], dayfirst=True)
+        first, other = (parser.parse(text.upper(), default=default) for default in _DEFAULTS)
+        day_first = parser.parse(text.upper(), default=_DEFAULTS[0], dayfirst=True)
     except ValueError:
         raise ValueError(_EXAMPLES) from None
     if day_first != first and not re.match(r"\d{4}", text):

@@ -120,7 +120,8 @@ def caveats(cost: dict[str, Any]) -> Iterator[str]:
             f"{', '.join(totals['unpriced_models'])}. Add their prices under [prices] in the config."
         )
     if cost["subscription"]:
-        yield f"On a subscription ({', '.join(cost['subscription'])}) this is API-equivalent usage, not spend."
+        hosts = ", ".join(cost["subscription"])
+        yield f"On a subscription ({hosts}) this is API-equivalent usage, not spend."
     elif totals["usd"]:
         yield "At API prices. On a subscription this is API-equivalent usage, not spend."
     if cost["unverified"]:
