@@ -1,0 +1,132 @@
+"""Rates from genai-prices. Importing this module is slow, so `prices` keeps its answers in the index."""
+
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime, time
+from itertools import pairwise, product
+
+from genai_prices import types
+from genai_prices.data_snapshot import find_provider_by_id, get_snapshot
+
+from vitals_agents.index.rates import DAY, UNBOUNDED, Prices, Rate, filled, plain_name, undated
+
+_CLASSES = ("input", "output", "cache_read", "cache_write", "cache_write_1h")
+# These run a model on the user's own machine, where its maker's price does not apply.
+_LOCAL = re.compile(r"ollama|lm[-_ ]?studio|llama[-_.]?cpp|vllm|^oss$|^local")
+# Endings that name a release of one model, where any other ending may name another model.
+_RELEASE = re.compile(
+    r"(?:-v\d+:\d+|-v\d+|-00\d|-customtools|(?:-preview|-exp)?-\d\d-(?:\d\d|20\d\d)|-preview)$"
+)
+
+
+def rates_of(model: str, provider: str, speed: str) -> list[Rate]:
+    info = find(model, provider)
+    if info is None:
+        return []
+    rates = []
+    dates, hours = _edges(info)
+    for (since, until), (opens, closes) in product(pairwise(dates), pairwise(hours)):
+        moment = datetime.fromtimestamp(max(since, 0) + opens, UTC)
+        standard = info.get_prices(moment)
+        special = _at_speed(info, speed, moment)
+        if speed and not {"input_mtok", "output_mtok"} <= special.keys():
+            continue
+        listed = {key: value for key, value in vars(standard).items() if value is not None}
+        own_steps = _steps(special)
+        for above, up_to in pairwise([-UNBOUNDED, *sorted(_steps(listed) | own_steps), UNBOUNDED]):
+            # A speed with one flat price says nothing of prompts for which the standard price rises.
+            if speed and above > 0 and not own_steps:
+                break
+            if prices := _prices(model, listed | special, above):
+                rates.append(Rate(prices, since, until, opens, closes, above, up_to))
+    return rates
+
+
+def find(model: str, provider: str) -> types.ModelInfo | None:
+    """The model in the list of the provider that served it, or else in its maker's."""
+    if _LOCAL.search(provider.lower()):
+        return None
+    for seller, name in _places(plain_name(model), provider):
+        # The library's aliases spell a date with dashes, and some gateways without.
+        for spelling in (name, re.sub(r"-(20\d\d)(\d\d)(\d\d)$", r"-\1-\2-\3", name)):
+            for info in seller.models:
+                if info.is_match(spelling) and _is_named(info, spelling):
+                    return info
+    return None
+
+
+def _places(name: str, provider: str) -> Iterator[tuple[types.Provider, str]]:
+    sellers = get_snapshot().providers
+    prefix, _, bare = name.rpartition("/")
+    bedrock = "aws" if "anthropic." in name else ""
+    for seller_id, spelling in ((provider, name), (bedrock, name), (prefix, bare)):
+        if seller_id and (seller := find_provider_by_id(sellers, seller_id)):
+            yield seller, spelling
+    for spelling in (name,) if _LOCAL.search(prefix) else (name, bare):
+        for seller in sellers:
+            if seller.model_match and seller.model_match.is_match(spelling):
+                yield seller, spelling
+
+
+def _is_named(info: types.ModelInfo, name: str) -> bool:
+    """The library also matches by prefix, which would price a `claude-opus-4-10` as `claude-opus-4-1`."""
+    unreleased = _RELEASE.sub("", name)
+    spellings = {name, undated(name), unreleased, undated(unreleased)}
+    return info.id.lower() in spellings or _lists(info.match, spellings)
+
+
+def _lists(clause: types.MatchLogic, spellings: set[str]) -> bool:
+    if isinstance(clause, types.ClauseOr | types.ClauseAnd):
+        parts = clause.or_ if isinstance(clause, types.ClauseOr) else clause.and_
+        return any(_lists(part, spellings) for part in parts)
+    if isinstance(clause, types.ClauseRegex):
+        return any(re.fullmatch(clause.regex, spelling) for spelling in spellings)
+    (text,) = vars(clause).values()
+    return text.lower().strip("-@/") in spellings
+
+
+def _edges(info: types.ModelInfo) -> tuple[list[float], list[int]]:
+    """The moments, and the seconds of the UTC day, at which the model's price may change."""
+    dates, hours = {-UNBOUNDED, UNBOUNDED}, {0, DAY}
+    constraints = [each.constraint for each in info.prices] if isinstance(info.prices, list) else []
+    for constraint in constraints + [variant.constraint for variant in info.price_variants or ()]:
+        if isinstance(constraint, types.StartDateConstraint):
+            dates.add(datetime.combine(constraint.start_date, time(), UTC).timestamp())
+        elif isinstance(constraint, types.TimeOfDateConstraint):
+            for edge in (constraint.start_time, constraint.end_time):
+                hours.add(
+                    int(datetime.combine(datetime(2000, 1, 1), edge, edge.tzinfo or UTC).timestamp()) % DAY
+                )
+    return sorted(dates), sorted(hours)
+
+
+def _at_speed(info: types.ModelInfo, speed: str, moment: datetime) -> dict[str, object]:
+    """Only what is listed for this speed: the library would fall back to the standard price in silence."""
+    context = dict.fromkeys(("speed", "service_tier", "processing"), speed)
+    found: dict[str, object] = {}
+    for variant in info.price_variants or ():
+        if variant.when.items() <= context.items() and (
+            not variant.constraint or variant.constraint.active(moment)
+        ):
+            found = {key: value for key, value in vars(variant.prices).items() if value is not None} | found
+    return found
+
+
+def _steps(listed: dict[str, object]) -> set[float]:
+    prices = (listed.get(f"{name}_mtok") for name in _CLASSES)
+    return {tier.start for price in prices if isinstance(price, types.TieredPrices) for tier in price.tiers}
+
+
+def _prices(model: str, listed: dict[str, object], above: float) -> Prices | None:
+    stated = {name: _past(listed[f"{name}_mtok"], above) for name in _CLASSES if f"{name}_mtok" in listed}
+    if "input" not in stated or "output" not in stated:
+        return None
+    # A seller that lists no price for cache reads gives no discount on them.
+    stated.setdefault("cache_read", stated["input"])
+    return filled(model, stated | {"per_request": _past(listed.get("requests_kcount", 0), above) / 1000})
+
+
+def _past(price: object, above: float) -> float:
+    if isinstance(price, types.TieredPrices):
+        price = next((tier.price for tier in reversed(price.tiers) if tier.start <= above), price.base)
+    return float(str(price))
