@@ -1,0 +1,122 @@
+"""One process's share of an import: read logs, and store their pieces a few thousand records at a time."""
+
+import contextlib
+import gc
+import os
+import sqlite3
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from vitals_agents.index import database, lines, pieces, store
+from vitals_agents.index.walk import Log, inode_and_size
+from vitals_agents.logs import catalog
+
+RECORDS_PER_WRITE = 20_000
+"""Larger transactions rewrite the same pages less often, and keep other writers waiting longer."""
+
+_RECORDS_PER_SECOND = 60_000
+"""A cautious rate of storing, by which reading stops early enough to store what it has read."""
+
+
+def run(
+    db: sqlite3.Connection,
+    logs: Iterable[Log],
+    deadline: float,
+    patience: float,
+    on_piece: Callable[[pieces.Piece], None],
+) -> set[Log]:
+    """The logs that were read to their end or to a fault. Reads a little even if the deadline has passed."""
+    finished: set[Log] = set()
+    held: list[pieces.Piece] = []
+    weight = 0
+
+    def write(wait: float) -> bool:
+        try:
+            with database.writing(db, min(wait, max(0.05, deadline - time.monotonic()))):
+                store.save(db, held)
+        except database.Busy:
+            return False
+        finished.update(piece.log for piece in held if piece.place.stamp or piece.place.fault)
+        held.clear()
+        return True
+
+    with _in_bulk(db):
+        for piece in _pieces(db, logs, deadline, finished):
+            held.append(piece)
+            weight += pieces.count(piece.batch) + 10
+            on_piece(piece)
+            if time.monotonic() + weight / _RECORDS_PER_SECOND >= deadline:
+                break
+            # While another process writes, reading on is a better use of a core than waiting.
+            is_full = weight >= 2 * RECORDS_PER_WRITE
+            if weight >= RECORDS_PER_WRITE and write(patience if is_full else 0):
+                weight = 0
+            elif is_full:
+                return finished
+        if held:
+            write(patience)
+    return finished
+
+
+def follow_moves(
+    db: sqlite3.Connection, new: Sequence[Log], missing: Sequence[tuple[str, bytes]], patience: float
+) -> None:
+    """Give a log that has moved its old row, so that its lines are neither read nor counted again."""
+    rows: dict[tuple[str, str | int], tuple[bytes, pieces.Place]] = {}
+    for host, path in missing:
+        place = store.place_of(db, Log(host, os.fsdecode(path), "", 0, 0))
+        rows[host, os.fsdecode(os.path.basename(path))] = path, place
+        if place.stamp:
+            rows[host, inode_and_size(place.stamp)[0]] = path, place
+    moves = []
+    for log in new:
+        for clue in (inode_and_size(log.stamp)[0], os.path.basename(log.path)):
+            if (found := rows.get((log.host, clue))) and _has_moved(*found, log):
+                moves.append((os.fsencode(log.path), found[0], log.host))
+                break
+    if moves:
+        with contextlib.suppress(database.Busy), database.writing(db, patience):
+            db.executemany(
+                "UPDATE OR IGNORE files SET path = ?, stamp = NULL WHERE path = ? AND host = ?", moves
+            )
+
+
+def _has_moved(old_path: bytes, place: pieces.Place, log: Log) -> bool:
+    if not place.offset or os.path.lexists(old_path):
+        return False
+    try:
+        with pieces.opened(log.path) as descriptor:
+            return place.proof == lines.proof(descriptor, place.offset)
+    except OSError:
+        return False
+
+
+def _pieces(
+    db: sqlite3.Connection, logs: Iterable[Log], deadline: float, finished: set[Log]
+) -> Iterator[pieces.Piece]:
+    readers = {}
+    for log in logs:
+        if log.host not in readers:
+            readers[log.host] = catalog.reader_of(log.host)
+        place = store.place_of(db, log)
+        is_current = True
+        if place.stamp != log.stamp:
+            for piece in pieces.read(readers[log.host], log, place, deadline):
+                is_current = False
+                yield piece
+        if is_current:
+            finished.add(log)
+
+
+@contextlib.contextmanager
+def _in_bulk(db: sqlite3.Connection) -> Iterator[None]:
+    """Records hold no cycles, so the collector would only waste time on them."""
+    was_collecting = gc.isenabled()
+    gc.disable()
+    db.execute("PRAGMA cache_size = -32000")
+    db.execute("PRAGMA wal_autocheckpoint = 16000")
+    try:
+        yield
+    finally:
+        if was_collecting:
+            gc.enable()

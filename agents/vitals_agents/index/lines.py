@@ -1,0 +1,87 @@
+"""Cut an open file into whole lines, in flat memory."""
+
+import codecs
+import io
+import json
+import os
+import time
+from collections.abc import Iterator
+from hashlib import blake2b
+from itertools import accumulate, chain
+
+from vitals_agents.logs.reader import Lines
+
+LONGEST_LINE = 64 << 20
+"""The longest seen in real logs is 7 MB. A longer one is skipped and counted as bad."""
+
+BLOCK = 256 << 10
+_PROOF_BYTES = 4096
+
+
+def proof(descriptor: int, offset: int) -> bytes:
+    """A digest of both ends of what precedes `offset`. It changes if the file is replaced or cut."""
+    length = min(offset, _PROOF_BYTES)
+    ends = os.pread(descriptor, length, 0) + os.pread(descriptor, length, offset - length)
+    return blake2b(ends, digest_size=8).digest()
+
+
+class Stretch:
+    """The lines from `start` until `length` bytes or the deadline have passed, and at least one block.
+
+    Once they have been iterated, `offset` is where the next stretch starts.
+    """
+
+    def __init__(self, descriptor: int, start: int, size: int, length: int, deadline: float) -> None:
+        self._descriptor, self._size, self._deadline = descriptor, size, deadline
+        self._stop = start + length
+        self.offset = start
+        self.is_last = False
+        self.too_long = 0
+        self.lines = chain.from_iterable(self._blocks())
+
+    def _blocks(self) -> Iterator[Lines]:
+        if self.offset == 0 and self._read(0, 3) == codecs.BOM_UTF8:
+            self.offset = 3
+        while True:
+            lines = io.BytesIO(self._read(self.offset, BLOCK)).readlines()
+            if lines and not lines[-1].endswith(b"\n"):
+                lines.pop()
+            lines = lines or self._line_past_block()
+            offsets = list(accumulate(map(len, lines), initial=self.offset))
+            self.offset = offsets.pop()
+            pairs = zip(offsets, lines, strict=True)
+            yield (
+                [pair for pair in pairs if not pair[1].isspace()] if any(map(bytes.isspace, lines)) else pairs
+            )
+            self.is_last = self.is_last or self.offset >= self._size
+            if self.is_last or self.offset >= self._stop or time.monotonic() >= self._deadline:
+                return
+
+    def _line_past_block(self) -> list[bytes]:
+        """A line that is long, or has no end yet."""
+        end, is_ended = self.offset, False
+        while not is_ended and (block := self._read(end, BLOCK)):
+            newline = block.find(b"\n")
+            is_ended = newline >= 0
+            end += newline + 1 if is_ended else len(block)
+        self.is_last = not is_ended
+        if end - self.offset <= LONGEST_LINE:
+            line = self._read(self.offset, end - self.offset)
+            return [line] if line and (is_ended or _is_whole_object(line)) else []
+        if is_ended:
+            self.offset = end
+            self.too_long += 1
+        return []
+
+    def _read(self, offset: int, length: int) -> bytes:
+        return os.pread(self._descriptor, max(0, min(length, self._size - offset)), offset)
+
+
+def _is_whole_object(line: bytes) -> bool:
+    if not line[-64:].rstrip().endswith(b"}"):
+        return False
+    try:
+        json.loads(line.decode("utf-8", "replace"))
+    except (ValueError, RecursionError):
+        return False
+    return True

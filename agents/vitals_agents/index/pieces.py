@@ -1,0 +1,143 @@
+"""Read what is new in one log, as pieces that each end at a point from which reading can resume."""
+
+import contextlib
+import json
+import os
+import stat
+from collections import deque
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from vitals_agents.index import lines
+from vitals_agents.index.walk import Log, inode_and_size, stamp_of
+from vitals_agents.logs.reader import Reader
+from vitals_agents.logs.records import Batch
+from vitals_core.errors import cause
+
+STRETCH = 4 << 20
+
+
+class Place(NamedTuple):
+    """A row of `files`. Its counts are totals up to `offset`, so storing it twice does no harm.
+
+    `stamp` is set once the file is read to its end. A `fault` stopped the last attempt, which will be
+    made again; a `crash` cost some lines, which were counted as bad.
+    """
+
+    stamp: str | None = None
+    offset: int = 0
+    proof: bytes | None = None
+    state: str | None = None
+    records: int = 0
+    bad_lines: int = 0
+    fault: str | None = None
+    crash: str | None = None
+
+
+class Piece(NamedTuple):
+    log: Log
+    batch: Batch
+    place: Place
+
+
+def read(reader: Reader, log: Log, place: Place, deadline: float) -> Iterator[Piece]:
+    try:
+        if reader.is_lines(log.path):
+            with opened(log.path) as descriptor:
+                for piece in _stretches(reader, log, descriptor, place, deadline):
+                    place = piece.place
+                    yield piece
+        else:
+            yield _whole(reader, log, place)
+    except Exception as error:
+        yield Piece(log, Batch(), place._replace(stamp=None, fault=described(error)))
+
+
+@contextlib.contextmanager
+def opened(path: str) -> Iterator[int]:
+    # Since the walk, the file may have given way to a symlink or a pipe.
+    descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    try:
+        if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+            raise OSError("not a regular file")
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def count(batch: Batch) -> int:
+    """Sessions are left out: a reader may name one from the path alone, and again in each stretch."""
+    return sum(map(len, (batch.requests, batch.calls, batch.results, batch.marks, batch.limits)))
+
+
+def described(error: Exception) -> str:
+    words = cause(error) if isinstance(error, OSError | ValueError) else _crash(error)
+    return words[:200].encode("utf-8", "replace").decode()
+
+
+def _crash(error: Exception) -> str:
+    # Its message could quote the conversation.
+    return f"the reader failed with {type(error).__name__}"
+
+
+def _only_grew(descriptor: int, status: os.stat_result, place: Place) -> bool:
+    if place.stamp:
+        inode, size = inode_and_size(place.stamp)
+        if inode != status.st_ino or size >= status.st_size:
+            return False
+    return place.proof == lines.proof(descriptor, place.offset)
+
+
+def _stretches(reader: Reader, log: Log, descriptor: int, place: Place, deadline: float) -> Iterator[Piece]:
+    status = os.fstat(descriptor)
+    if place.stamp == stamp_of(status):
+        return
+    if not _only_grew(descriptor, status, place):
+        place = Place()
+    while True:
+        extent = descriptor, place.offset, status.st_size, STRETCH, deadline
+        stretch, batch, crash = lines.Stretch(*extent), Batch(), place.crash
+        try:
+            state = json.loads(place.state or "{}")
+            reader.read(log.path, stretch.lines, state, batch)
+            deque(stretch.lines, maxlen=0)
+            saved = json.dumps(state)
+        except Exception as error:
+            stretch, batch, crash = lines.Stretch(*extent), Batch(), _crash(error)
+            saved = _line_by_line(reader, log.path, stretch, place.state or "{}", batch)
+        place = Place(
+            stamp=stamp_of(status) if stretch.is_last else None,
+            offset=stretch.offset,
+            proof=lines.proof(descriptor, stretch.offset),
+            state=saved,
+            records=place.records + count(batch),
+            bad_lines=place.bad_lines + batch.bad_lines + stretch.too_long,
+            crash=f"a line is over {lines.LONGEST_LINE >> 20} MB" if stretch.too_long else crash,
+        )
+        yield Piece(log, batch, place)
+        if stretch.is_last:
+            return
+
+
+def _line_by_line(reader: Reader, path: str, stretch: lines.Stretch, saved: str, batch: Batch) -> str:
+    """Lose only the lines that crash the reader."""
+    for line in stretch.lines:
+        try:
+            state = json.loads(saved)
+            reader.read(path, [line], state, batch)
+            saved = json.dumps(state)
+        except Exception:
+            batch.bad_lines += 1
+    return saved
+
+
+def _whole(reader: Reader, log: Log, place: Place) -> Piece:
+    if place.stamp and inode_and_size(place.stamp)[0] != inode_and_size(log.stamp)[0]:
+        place = Place()
+    state, batch = json.loads(place.state or "{}"), Batch()
+    # A reader with a state skips old rows, though it may meet the same bad ones again.
+    earlier = place if state else Place()
+    if log.size:
+        reader.read_whole(log.path, state, batch)
+    records, bad_lines = earlier.records + count(batch), max(earlier.bad_lines, batch.bad_lines)
+    return Piece(log, batch, Place(log.stamp, log.size, None, json.dumps(state), records, bad_lines))

@@ -1,0 +1,156 @@
+"""Merge pieces into the index.
+
+Three rules make any mix of callers, crashes and orders end in the same rows:
+- Storing a record again changes nothing, and which copy stands depends only on the copies.
+- A file's place is stored in the same transaction as the records before it.
+- Nothing is removed but a retracted request, and that stays retracted.
+"""
+
+import os
+import sqlite3
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from vitals_agents.index.pieces import Piece, Place, described
+from vitals_agents.index.walk import Log
+from vitals_agents.logs.records import Batch, Call, Mark, Request, Result, Session
+
+_PLACE = ", ".join(Place._fields)
+_DESCRIBED = Session._fields[1:-1]
+_UNSTORABLE = (UnicodeError, OverflowError, TypeError, sqlite3.IntegrityError, sqlite3.ProgrammingError)
+
+_NAME = "(SELECT name FROM sessions WHERE id = {}session)"
+_EARLIER = "(excluded.rank, excluded.time) <= (rank, time)"
+_CREDITED = f"""CASE WHEN excluded.session = session OR (excluded.rank, excluded.time) != (rank, time)
+    THEN {_EARLIER} ELSE {_NAME.format("excluded.")} < {_NAME.format("")} END"""
+_AMOUNTS = ("output", "input", "cache_read", "cache_write", "cache_write_1h", "count")
+_LARGER = f"({', '.join('excluded.' + name for name in _AMOUNTS)}) > ({', '.join(_AMOUNTS)})"
+
+
+def _upsert(table: str, columns: Sequence[str], changes: Iterable[str], condition: str = "1") -> str:
+    return (
+        f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))}) "
+        f"ON CONFLICT (key) DO UPDATE SET {', '.join(changes)} WHERE {condition}"
+    )
+
+
+def _replacing(table: str, fields: Sequence[str], condition: str) -> str:
+    """Between equals the newcomer stands, so that offsets follow a file that was rewritten or copied."""
+    columns = [*fields, "file"]
+    return _upsert(table, columns, (f"{name} = excluded.{name}" for name in columns[1:]), condition)
+
+
+def _request_change(name: str) -> str:
+    if name in _AMOUNTS:
+        condition = _LARGER
+    elif name in ("speed", "logged_usd"):
+        # These may be known only once a response has ended.
+        condition = f"{_LARGER} OR excluded.output = output AND {_CREDITED}"
+    else:
+        condition = _CREDITED
+    return f"{name} = CASE WHEN {condition} THEN excluded.{name} ELSE {name} END"
+
+
+_REQUEST = _upsert("requests", Request._fields, map(_request_change, Request._fields[1:]))
+_CALL = _replacing("calls", Call._fields, _CREDITED)
+_MARK = _replacing("marks", Mark._fields, _CREDITED)
+_RESULT = _replacing("results", Result._fields, _EARLIER)
+_LIMIT = """INSERT INTO limits (host, session, time, minutes, used_percent, resets_at)
+    VALUES (?, ?, ?, coalesce(?, 0), ?, ?) ON CONFLICT (host, minutes, time) DO UPDATE
+    SET session = excluded.session, used_percent = excluded.used_percent, resets_at = excluded.resets_at
+    WHERE (coalesce(excluded.used_percent, -1), coalesce(excluded.resets_at, 0), {})
+        > (coalesce(used_percent, -1), coalesce(resets_at, 0), {})
+""".format(_NAME.format("excluded."), _NAME.format(""))  # fmt: skip
+# Within a file the latest word stands, but a session begins in only one folder.
+_DESCRIPTION = (
+    "INSERT INTO descriptions VALUES ({}) ON CONFLICT (session, file, is_log) DO UPDATE SET {}".format(
+        ", ".join("?" * (3 + len(_DESCRIBED))),
+        ", ".join(
+            "cwd = coalesce(cwd, excluded.cwd)"
+            if name == "cwd"
+            else f"{name} = coalesce(excluded.{name}, {name})"
+            for name in _DESCRIBED
+        ),
+    )
+)
+_DESCRIPTIONS = f"""SELECT {", ".join(_DESCRIBED)}, CASE WHEN is_log THEN file END
+    FROM descriptions JOIN files ON files.id = file WHERE session = ? ORDER BY is_log DESC, length(path), path"""
+_SESSION = f"UPDATE sessions SET {', '.join(name + ' = ?' for name in _DESCRIBED)}, file = ? WHERE id = ?"
+
+
+def place_of(db: sqlite3.Connection, log: Log) -> Place:
+    query = f"SELECT {_PLACE} FROM files WHERE path = ? AND host = ?"
+    return Place(*db.execute(query, (os.fsencode(log.path), log.host)).fetchone() or ())
+
+
+def save(db: sqlite3.Connection, pieces: Iterable[Piece]) -> None:
+    """Call inside a transaction."""
+    for log, batch, place in pieces:
+        file = _row_id(db, "files", "path", log.host, os.fsencode(log.path))
+        try:
+            _merge(db, log.host, file, batch)
+        except _UNSTORABLE:
+            place = place._replace(crash=_merge_singly(db, log.host, file, batch) or place.crash)
+        db.execute(
+            f"UPDATE files SET ({_PLACE}) = ({', '.join('?' * len(place))}) WHERE id = ?", (*place, file)
+        )
+    db.execute("DELETE FROM requests WHERE key IN (SELECT key FROM retracted)")
+
+
+def _row_id(db: sqlite3.Connection, table: str, column: str, host: str, name: str | bytes) -> int:
+    found = db.execute(f"SELECT id FROM {table} WHERE host = ? AND {column} = ?", (host, name)).fetchone()
+    if found:
+        return int(found[0])
+    return db.execute(f"INSERT INTO {table} (host, {column}) VALUES (?, ?)", (host, name)).lastrowid or 0
+
+
+def _merge(db: sqlite3.Connection, host: str, file: int, batch: Batch) -> None:
+    names = {row.session for rows in (batch.requests, batch.calls, batch.marks, batch.limits) for row in rows}
+    names.update(name for row in batch.sessions for name in (row.id, row.parent) if name is not None)
+    ids = {name: _row_id(db, "sessions", "name", host, name) for name in names}
+    _describe(db, file, batch.sessions, ids)
+    for statement, rows in (
+        (_REQUEST, [(row[0], ids[row[1]], *row[2:]) for row in batch.requests]),
+        (_CALL, [(row[0], ids[row[1]], *row[2:], file) for row in batch.calls]),
+        (_MARK, [(row[0], ids[row[1]], *row[2:], file) for row in batch.marks]),
+        (_RESULT, [(*row, file) for row in batch.results]),
+        (_LIMIT, [(host, ids[row[0]], *row[1:]) for row in batch.limits]),
+        ("INSERT OR IGNORE INTO retracted VALUES (?)", [(key,) for key in batch.retracted]),
+        (
+            "INSERT OR IGNORE INTO models VALUES (?, ?, ?)",
+            {(r.model, r.provider, r.speed) for r in batch.requests},
+        ),
+    ):
+        if rows:
+            db.executemany(statement, rows)
+
+
+def _describe(db: sqlite3.Connection, file: int, sessions: list[Session], ids: dict[str, int]) -> None:
+    for row in sessions:
+        parent = None if row.parent in (None, row.id) else ids[row.parent or ""]
+        db.execute(_DESCRIPTION, (ids[row.id], file, row.is_log, parent, *row[2:-1]))
+    for session in {ids[row.id] for row in sessions}:
+        columns = zip(*db.execute(_DESCRIPTIONS, (session,)), strict=True)
+        known = (next((value for value in column if value is not None), None) for column in columns)
+        db.execute(_SESSION, (*known, session))
+
+
+def _merge_singly(db: sqlite3.Connection, host: str, file: int, batch: Batch) -> str | None:
+    """Keep all that SQLite can hold of a batch that it refused, and say why if that is not everything."""
+    trouble = None
+    for kind, rows in vars(batch).items():
+        for row in rows if isinstance(rows, list) else ():
+            single = Batch()
+            setattr(single, kind, [_encodable(row)])
+            try:
+                _merge(db, host, file, single)
+            except _UNSTORABLE as error:
+                trouble = described(error)
+    return trouble
+
+
+def _encodable(value: Any) -> Any:
+    """A file name or a JSON escape can put half a surrogate pair in a string."""
+    if isinstance(value, tuple):
+        return type(value)(*map(_encodable, value))
+    return value.encode("utf-8", "backslashreplace").decode() if isinstance(value, str) else value

@@ -1,0 +1,179 @@
+"""Bring the index up to date with the logs. When nothing has changed, this only compares stamps."""
+
+import contextlib
+import math
+import os
+import sqlite3
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from vitals_agents.index import database, walk
+from vitals_agents.index.walk import Log
+from vitals_core.errors import cause
+
+Progress = Callable[[int, int], None]
+Named = Sequence[tuple[str, str | os.PathLike[str]]]
+
+SHARED_FROM = 24 << 20
+"""Fewer new bytes than this are read before another process could start."""
+
+_HOOK_PATIENCE = 1.0
+
+
+class Caught(NamedTuple):
+    """Not `complete` if time ran out or the index stayed locked. The bytes are those that were new."""
+
+    complete: bool
+    done_bytes: int = 0
+    total_bytes: int = 0
+
+
+class _Row(NamedTuple):
+    stamp: str | None = None
+    offset: int = 0
+
+
+def catch_up(
+    db: sqlite3.Connection,
+    *,
+    seconds: float | None = None,
+    only: Named | None = None,
+    progress: Progress | None = None,
+) -> Caught:
+    """Read what is new, newest logs first. `only` names logs, or folders of them, each with its host."""
+    deadline = math.inf if seconds is None else time.monotonic() + seconds
+    patience = database.PATIENCE if only is None else _HOOK_PATIENCE
+    patience = patience if seconds is None else min(patience, max(seconds, 0.05))
+    with database.explained():
+        logs = _all_logs(db) if only is None else _named_logs(db, only)
+        behind = _behind(db, logs)
+        if not behind:
+            return Caught(True)
+        from vitals_agents.index import importing
+
+        if only is None and (missing := _missing(db, logs)):
+            importing.follow_moves(db, [log for log in behind if _row(db, log) == _Row()], missing, patience)
+            behind = _behind(db, list(behind))
+        return _import(db, behind, deadline, patience, progress)
+
+
+def _import(
+    db: sqlite3.Connection,
+    behind: dict[Log, int],
+    deadline: float,
+    patience: float,
+    progress: Progress | None,
+) -> Caught:
+    from vitals_agents.index import importing
+
+    logs = sorted(behind, key=lambda log: -log.modified)
+    total, done, reported = sum(behind.values()), 0, -math.inf
+
+    def measure() -> int:
+        return max(done, total - sum(_behind(db, logs).values()))
+
+    def report(_: object = None) -> None:
+        nonlocal done, reported
+        if progress and time.monotonic() - reported >= 0.25:
+            done, reported = measure(), time.monotonic()
+            progress(done, total)
+
+    finished: set[Log] = set()
+    is_shared = total >= SHARED_FROM and len(logs) > 1 and deadline - time.monotonic() > 0.5
+    if is_shared and database.file_of(db):
+        from vitals_agents.index import workers
+
+        with workers.sharing(db, logs, deadline, report) as share:
+            finished = importing.run(db, share, deadline, patience, report)
+        finished.update(set(logs).difference(_behind(db, logs)))
+    left = [log for log in logs if log not in finished]
+    if left and (not is_shared or time.monotonic() < deadline):
+        finished |= importing.run(db, left, deadline, patience, report)
+    complete = len(finished) == len(logs)
+    done = total if complete else measure()
+    if progress:
+        progress(done, total)
+    return Caught(complete, done, total)
+
+
+def _row(db: sqlite3.Connection, log: Log) -> _Row:
+    query = "SELECT stamp, offset FROM files WHERE path = ? AND host = ?"
+    return _Row(*db.execute(query, (os.fsencode(log.path), log.host)).fetchone() or ())
+
+
+def _behind(db: sqlite3.Connection, logs: Sequence[Log]) -> dict[Log, int]:
+    """The logs that have changed, with about how many bytes each has left to read."""
+    rows = ((log, _row(db, log)) for log in logs)
+    return {
+        log: log.size - row.offset if row.offset < log.size else log.size
+        for log, row in rows
+        if row.stamp != log.stamp
+    }
+
+
+def _missing(db: sqlite3.Connection, logs: Sequence[Log]) -> list[tuple[str, bytes]]:
+    present = {(log.host, os.fsencode(log.path)) for log in logs}
+    return [row for row in db.execute("SELECT host, path FROM files") if row not in present]
+
+
+def _all_logs(db: sqlite3.Connection) -> list[Log]:
+    from vitals_agents.logs import catalog
+
+    logs: list[Log] = []
+    refusals: set[tuple[str, bytes, str]] = set()
+    for host in catalog.readers():
+        logs += _logs_under(host, _roots(host), refusals)
+    _note_refusals(db, refusals)
+    return logs
+
+
+def _named_logs(db: sqlite3.Connection, only: Named) -> list[Log]:
+    logs: list[Log] = []
+    for host, given in only:
+        path = os.path.abspath(given)
+        log = walk.log_at(host, path)
+        if log and _row(db, log) != _Row():
+            logs.append(log)
+        elif log or os.path.isdir(path):
+            logs += _unindexed(host, path)
+    return list(dict.fromkeys(logs))
+
+
+def _unindexed(host: str, given: str) -> list[Log]:
+    from vitals_agents.logs import catalog
+
+    path = walk.as_walked(given, _roots(host)) if host in catalog.readers() else None
+    if path is None:
+        return []
+    log = walk.log_at(host, path)
+    if log is None:
+        return list(_logs_under(host, [path], set()))
+    return [log] if catalog.reader_of(host).wants(path) else []
+
+
+def _roots(host: str) -> list[str]:
+    from vitals_agents.logs import catalog
+
+    return [os.path.abspath(root) for root in catalog.roots_of(host)]
+
+
+def _logs_under(host: str, roots: list[str], refusals: set[tuple[str, bytes, str]]) -> Iterator[Log]:
+    from vitals_agents.logs import catalog
+
+    def refused(folder: str, error: OSError) -> None:
+        refusals.add((host, os.fsencode(folder + "/"), cause(error)))
+
+    wants = catalog.reader_of(host).wants
+    for path in walk.files_under(roots, refused):
+        if wants(path) and (log := walk.log_at(host, path)):
+            yield log
+
+
+def _note_refusals(db: sqlite3.Connection, refusals: set[tuple[str, bytes, str]]) -> None:
+    """A folder that cannot be listed has a row of `files`, ending in a slash, for as long as that lasts."""
+    folders = "FROM files WHERE fault IS NOT NULL AND substr(path, -1) = CAST('/' AS BLOB)"
+    if refusals != set(db.execute(f"SELECT host, path, fault {folders}")):
+        with contextlib.suppress(database.Busy), database.writing(db, 0.2):
+            db.execute(f"DELETE {folders}")
+            db.executemany("INSERT INTO files (host, path, fault) VALUES (?, ?, ?)", refusals)

@@ -1,0 +1,78 @@
+"""Find the log files, and tell cheaply whether one has changed."""
+
+import os
+import stat
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+
+class Log(NamedTuple):
+    host: str
+    path: str
+    stamp: str
+    size: int
+    modified: float
+
+
+def stamp_of(status: os.stat_result) -> str:
+    """The change time shows a rewrite that kept both the size and the modification time."""
+    return f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def inode_and_size(stamp: str) -> tuple[int, int]:
+    inode, size, *_ = stamp.split()
+    return int(inode), int(size)
+
+
+def log_at(host: str, path: str) -> Log | None:
+    """None unless `path` is a regular file."""
+    status = _regular(path)
+    if status is None:
+        return None
+    stamp, modified = stamp_of(status), status.st_mtime
+    # Merely opening a database makes an empty -wal file.
+    if not path.endswith(".jsonl") and (wal := _regular(path + "-wal")) and wal.st_size:
+        stamp, modified = f"{stamp} {wal.st_size} {wal.st_mtime_ns}", max(modified, wal.st_mtime)
+    return Log(host, path, stamp, status.st_size, modified)
+
+
+def files_under(roots: Iterable[str], refused: Callable[[str, OSError], None]) -> Iterator[str]:
+    """Regular files at every depth, once each however the roots overlap. Only a root may be a symlink."""
+    seen = set()
+    for root in roots:
+        folders = [(root, os.path.realpath(root))]
+        while folders:
+            folder, real = folders.pop()
+            if real in seen:
+                continue
+            seen.add(real)
+            try:
+                with os.scandir(folder) as entries:
+                    for entry in entries:
+                        if entry.is_file(follow_symlinks=False):
+                            yield entry.path
+                        elif entry.is_dir(follow_symlinks=False):
+                            folders.append((entry.path, f"{real}/{entry.name}"))
+            except (FileNotFoundError, NotADirectoryError):
+                pass
+            except OSError as error:
+                refused(folder, error)
+
+
+def as_walked(path: str, roots: Iterable[str]) -> str | None:
+    """Spell `path` as a walk of `roots` would. None if a symlink inside a root leads it out of them."""
+    real, led_out = os.path.realpath(path), False
+    for root in roots:
+        real_root = os.path.realpath(root)
+        if (real + "/").startswith(real_root + "/"):
+            return root + real[len(real_root) :]
+        led_out = led_out or path.startswith(root + "/")
+    return None if led_out else path
+
+
+def _regular(path: str) -> os.stat_result | None:
+    try:
+        status = os.lstat(path)
+    except (OSError, ValueError):
+        return None
+    return status if stat.S_ISREG(status.st_mode) else None

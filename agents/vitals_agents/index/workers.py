@@ -1,0 +1,94 @@
+"""Share a large import between processes.
+
+Each takes the next log from one queue and writes to the index by itself. They are started afresh, because
+neither a SQLite connection nor a caller's threads survive a fork.
+"""
+
+import contextlib
+import marshal
+import os
+import sqlite3
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+
+from vitals_agents.index import database
+from vitals_agents.index.walk import Log
+
+_MOST_PROCESSES = 4
+"""They write one at a time, so more would only wait."""
+
+_TICKET = 4
+
+
+@contextlib.contextmanager
+def sharing(
+    db: sqlite3.Connection, logs: Sequence[Log], deadline: float, on_wait: Callable[[], None]
+) -> Iterator[Iterator[Log]]:
+    """Start the workers and give the caller's own share. A worker that fails just leaves its logs unread."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    with contextlib.ExitStack() as stack:
+        share, workers = iter(logs), []
+        with contextlib.suppress(OSError):
+            # Processes that inherit a descriptor share its position, so each ticket is read once.
+            queue = stack.enter_context(tempfile.TemporaryFile(buffering=0))
+            queue.write(b"".join(number.to_bytes(_TICKET) for number in range(len(logs))))
+            queue.seek(0)
+            share = _taken(queue.fileno(), logs)
+            orders = (database.file_of(db), queue.fileno(), [tuple(log) for log in logs], deadline)
+            for _ in range(min(cores, _MOST_PROCESSES, len(logs)) - 1):
+                workers.append(stack.enter_context(_worker(marshal.dumps(orders), queue.fileno())))
+        yield share
+        for worker in workers:
+            while worker.poll() is None and time.monotonic() < deadline + 0.05:
+                on_wait()
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    worker.wait(0.03)
+
+
+@contextlib.contextmanager
+def _worker(orders: bytes, queue: int) -> Iterator["subprocess.Popen[bytes]"]:
+    with tempfile.TemporaryFile() as file:
+        file.write(orders)
+        file.seek(0)
+        worker = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__, str(file.fileno())],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            pass_fds=(queue, file.fileno()),
+        )
+    with worker:
+        try:
+            yield worker
+        finally:
+            worker.kill()
+
+
+def _taken(queue: int, logs: Sequence[Log]) -> Iterator[Log]:
+    while ticket := os.read(queue, _TICKET):
+        yield logs[int.from_bytes(ticket)]
+
+
+def _die_with_parent() -> None:
+    """The parent holds the other end of standard input, and never writes to it."""
+    os.read(0, 1)
+    os._exit(1)
+
+
+def _work(orders: int) -> None:
+    threading.Thread(target=_die_with_parent, daemon=True).start()
+    from vitals_agents.index import importing
+
+    with open(orders, "rb") as file:
+        path, queue, rows, deadline = marshal.loads(file.read())
+    share = _taken(queue, [Log(*row) for row in rows])
+    importing.run(database.open_at(path), share, deadline, database.PATIENCE, lambda _: None)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    _work(int(sys.argv[1]))
