@@ -6,7 +6,8 @@ import zlib
 from vitals_agents.logs.records import Call, CallKind
 
 # A call that hosts run again for the same reason differs in its numbers, spacing, quotes and output trimming.
-_INCIDENTAL = re.compile(r"""\s*\|\s*(?:head|tail)\b[^|;&]*$|\s*2>&1|\d+|[\s"']+""")
+_TRIMMING = re.compile(r"\|\s*(?:head|tail)\b[^|;&]*$")
+_INCIDENTAL = b"0123456789 \t\r\n\"'"
 _SSH = re.compile(
     r"(?:^|[;&|(]|\b(?:timeout +\S+|sudo|time|exec|do|then))\s*ssh"
     r"""(?: +-[1246AaCfGgKkMNnqsTtVvXxYy]*(?:[BbcDEeFIiJLlmOopQRSWw] *(?:"[^"]*"|'[^']*'|\S+))?)*+"""
@@ -31,8 +32,11 @@ def shell(key: int, session: str, time: float, tool: str, offset: int, command: 
         target = found[1]
     elif "/SKILL.md" in command and command.startswith(("cat ", "sed ", "head ")):
         kind, target = "skill", (named := _SKILL_FILE.search(command[:2000])) and named[1]
-    shape = digest(_INCIDENTAL.sub("", command)) if len(command) < 2000 else digest(command)
-    return Call(key, session, time, tool, kind, digest(command), shape, offset, target)
+    shape = whole = digest(command)
+    if len(command) < 2000:
+        bare = (_TRIMMING.sub("", command) if "|" in command else command).replace("2>&1", "")
+        shape = digest(bare.encode("utf-8", "replace").translate(None, _INCIDENTAL))
+    return Call(key, session, time, tool, kind, whole, shape, offset, target)
 
 
 def edit(

@@ -1,0 +1,74 @@
+"""Tool calls and their results."""
+
+import re
+from zlib import crc32
+
+import msgspec
+from msgspec import Raw
+
+from vitals_agents.logs import calls
+from vitals_agents.logs.readers.claude_code.rows import ABSENT, Block, Row, fields, word
+from vitals_agents.logs.records import Call, CallKind, Outcome, Result
+
+
+class _Input(msgspec.Struct, gc=False):
+    command: str | None = None
+    file_path: str | None = None
+    old_string: Raw = ABSENT
+    new_string: Raw = ABSENT
+    content: Raw = ABSENT
+    edits: Raw = ABSENT
+    notebook_path: str | None = None
+    new_source: Raw = ABSENT
+
+
+_decode_input = msgspec.json.Decoder(_Input).decode
+_PARSED = frozenset(("Bash", "PowerShell", "Read", "Edit", "Write", "MultiEdit", "NotebookEdit"))
+_KINDS: dict[str, CallKind] = {
+    "Task": "agent",
+    "Agent": "agent",
+    "AskUserQuestion": "question",
+    "ExitPlanMode": "question",
+}
+_DENIAL = re.compile(
+    rb'(?:"|\[\{.{0,30}?"text": ?")(?:<tool_use_error>|Error: )?'
+    rb"(?:The user doesn't want to|Claude requested permissions|Permission (?:to|for) .{0,400}denied"
+    rb"|PreToolUse:|Hook PreToolUse|\w+ operation blocked by hook|This command requires approval|User rejected)"
+)
+_DURATION = re.compile(rb"\d[\d.]* ?(?:ms|s|seconds)\b")
+_SUMMARY_BYTES = 120
+
+
+def call(key: int, session: str, time: float, tool: str, offset: int, given: Raw) -> Call:
+    if tool in _PARSED:
+        try:
+            parsed = _decode_input(given)
+        except ValueError:
+            parsed = _Input()
+        if parsed.command is not None:
+            return calls.shell(key, session, time, tool, offset, parsed.command)
+        if path := parsed.file_path or parsed.notebook_path:
+            if tool == "Read":
+                return calls.read(key, session, time, tool, offset, path, bytes(given))
+            old = parsed.old_string or parsed.edits
+            new = parsed.new_string or parsed.content or parsed.new_source
+            return calls.edit(key, session, time, tool, offset, path, bytes(old), bytes(new))
+    elif tool == "Skill":
+        named = fields(given)
+        skill = word(named.get("skill") or named.get("command"))
+        return calls.other(key, session, time, tool, offset, bytes(given), "skill", skill)
+    return calls.other(key, session, time, tool, offset, bytes(given), _KINDS.get(tool, "other"))
+
+
+def result(key: int, time: float, offset: int, rank: float, block: Block, row: Row) -> Result:
+    content = block.content
+    size = len(content)
+    if not block.is_error:
+        digest = (size & 0x7FFFFFFF) << 32 | crc32(content)
+        return tuple.__new__(Result, (key, time, "ok", digest, size, offset, rank))
+    text = bytes(content)
+    refused = row.tool_denial_kind or fields(row.permission_decision).get("decision") == "reject"
+    outcome: Outcome = "denied" if refused or _DENIAL.match(text) else "failed"
+    # Test runners and builds end with the time they took, which would make each failure look new.
+    steady = text[:-_SUMMARY_BYTES] + _DURATION.sub(b"", text[-_SUMMARY_BYTES:])
+    return Result(key, time, outcome, calls.digest(steady), size, offset, rank)
