@@ -2,6 +2,8 @@
 
 import re
 import zlib
+from collections.abc import Callable
+from functools import partial
 
 from vitals_agents.logs.records import Call, CallKind
 
@@ -16,6 +18,8 @@ _SSH = re.compile(
 _PATCHED_FILE = re.compile(r"(?m)^\*\*\* (?:Update|Add|Delete) File: (.+)$")
 _SKILL_FILE = re.compile(r"([\w.-]+)/SKILL\.md")
 _LONGEST_NAME = 300
+# Twice as quick as the class's own constructor, for the commonest calls.
+_call: Callable[[tuple[object, ...]], Call] = partial(tuple.__new__, Call)
 
 
 def digest(content: bytes | str) -> int:
@@ -36,7 +40,7 @@ def shell(key: int, session: str, time: float, tool: str, offset: int, command: 
     if len(command) < 2000:
         bare = (_TRIMMING.sub("", command) if "|" in command else command).replace("2>&1", "")
         shape = digest(bare.encode("utf-8", "replace").translate(None, _INCIDENTAL))
-    return Call(key, session, time, tool, kind, whole, shape, offset, target)
+    return _call((key, session, time, tool, kind, whole, shape, offset, target, None, None, None, 0))
 
 
 def edit(
@@ -76,7 +80,8 @@ def other(
     if tool.startswith("mcp__"):
         kind, target = "mcp", target or tool.split("__")[1]
     whole = digest(given)
-    return Call(key, session, time, tool, kind, whole, whole, offset, target and _name(target))
+    target = target and target[:_LONGEST_NAME]
+    return _call((key, session, time, tool, kind, whole, whole, offset, target, None, None, None, 0))
 
 
 def _name(text: str) -> str:

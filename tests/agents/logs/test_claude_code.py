@@ -221,3 +221,4 @@ def test_generated_corpus(tmp_path):
     assert Counter(c.tool for c in batch.calls) == truth["claude"]["by_tool"]
     made = Counter(c.session for c in batch.calls)
     assert all(made[e["session"]] >= e["calls"] for e in truth["episodes"] if e["host"] == "claude")
+    assert set(batch.sessions) == {r.session for r in batch.requests}

@@ -63,3 +63,13 @@ def log_of(agent: str, beside: str) -> str | None:
     """The log of a subagent that the log `beside` started."""
     folders = (beside.removesuffix(".jsonl") + "/subagents", os.path.dirname(beside))
     return next(filter(os.path.isfile, (f"{folder}/agent-{agent}.jsonl" for folder in folders)), None)
+
+
+def log_elsewhere(agent: str, beside: str) -> str | None:
+    """The log of a subagent under any session of the same project."""
+    project = os.path.dirname(beside)
+    with suppress(OSError):
+        sessions = sorted(name for name in os.listdir(project) if not name.endswith(".jsonl"))
+        logs = (f"{project}/{session}/subagents/agent-{agent}.jsonl" for session in sessions)
+        return next(filter(os.path.isfile, logs), None)
+    return None

@@ -82,7 +82,9 @@ class Stretch:
         request = None
         if usage := message.usage:
             request = self._requests.add(name, message.model or "unknown", usage, row, session, time, rank)
-        for block in [Block("text", text=content)] if isinstance(content, str) else content or ():
+        if isinstance(content, str):
+            content = [Block("text", text=content)]
+        for block in content or ():
             if block.type == "tool_use":
                 call_id = block.id or f"{name} {row.uuid}"
                 call = tools.call(
@@ -106,7 +108,9 @@ class Stretch:
                     call = self._call_keys.pop(call_id, None) or self._earlier_key(call_id)
                     self._batch.results.append(tools.result(call, time, offset, rank, block, row))
                     if call_id in self._threads.tasks:
-                        self._threads.returned(call_id, block, row, time, offset, rank)
+                        subagent = self._threads.returned(call_id, row, time, offset, rank)
+                        if subagent and not block.is_error:
+                            self._turns.close(subagent)
         if content and not answered:
             self._turns.typed(text_of(content), row, session, time, offset, rank)
 
@@ -132,7 +136,7 @@ class Stretch:
             self._turns.close(session)
 
     def _side_request(self, row: Row, exchange: Attachment, session: str, time: float, rank: float) -> None:
-        """A request of the host's own, such as a compaction. Its model and its usage are on different rows."""
+        """A request of the host's own, such as a compaction. Its model and usage are on separate rows."""
         models, purpose = self._state.setdefault("models", {}), str(exchange.source)[:40]
         if exchange.sent and exchange.sent.model:
             remember(models, purpose, exchange.sent.model)

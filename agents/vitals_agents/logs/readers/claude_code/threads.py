@@ -40,9 +40,8 @@ class Threads:
         self._root, self._agent = files.owner(path)
         self._meta = files.meta(path) if self._agent else {}
         self._said: Session | None = None
-        self._echoed: set[str] = set()
         self.tasks: dict[str, list[Any]] = state.setdefault("tasks", {})
-        """For each call that started a subagent: its key, the type, the prompt's digest, the inline session."""
+        """For each call that starts a subagent: its key, type, prompt digest and inline session."""
 
     def place(self, row: Row) -> tuple[str, float]:
         """The row's session, which is also reported, and its tier."""
@@ -75,13 +74,20 @@ class Threads:
 
     def echoed(self, row: Row, agent: str | None) -> str:
         root = row.session_id or self._root
-        session = f"{root}/{agent}" if agent else root
-        if agent and session not in self._echoed:
-            self._echoed.add(session)
-            # A subagent with a log of its own says more there, such as a parent that is itself a subagent.
-            if not files.log_of(agent, self._path):
-                self._batch.sessions.append(Session(session, root, cwd=self._state.get("cwd"), is_log=False))
-        return session
+        if not agent:
+            return root
+        echoes: dict[str, str] = self._state.setdefault("echoes", {})
+        if agent not in echoes:
+            # A subagent's own log says more. It lies under another session if this log is a copy.
+            log = files.log_of(agent, self._path) or files.log_elsewhere(agent, self._path)
+            if log and "/subagents/" in log:
+                root = files.owner(log)[0]
+            remember(echoes, agent, f"{root}/{agent}")
+            if not log:
+                self._batch.sessions.append(
+                    Session(echoes[agent], root, cwd=self._state.get("cwd"), is_log=False)
+                )
+        return echoes[agent]
 
     def started(self, call_id: str, call: int, block: Block) -> None:
         given = fields(block.input)
@@ -89,20 +95,23 @@ class Threads:
         asked = digest(prompt) if isinstance(prompt, str) else None
         remember(self.tasks, call_id, [call, word(given.get("subagent_type")), asked, None])
 
-    def returned(self, call_id: str, block: Block, row: Row, time: float, offset: int, rank: float) -> None:
-        """Older versions link a subagent to its call, and show that it ended, only in the call's result."""
-        call, agent_type, _, session = self.tasks.pop(call_id)
+    def returned(self, call_id: str, row: Row, time: float, offset: int, rank: float) -> str | None:
+        """Older versions link a subagent to its call, and show that it ended, only in the call's result.
+
+        Gives the subagent's session if its rows are in this log.
+        """
+        call, agent_type, _, inline = self.tasks.pop(call_id)
         details = fields(row.tool_use_result)
         agent = word(details.get("agentId"))
         if agent and (log := files.log_of(agent, self._path)):
             session = f"{row.session_id or self._root}/{agent}"
             self._batch.sessions.append(Session(session, None, agent_type, call, is_log=False))
-            if details.get("status") != "completed" or _ENDED.search(files.tail(log)):
-                return
-        if session and not block.is_error:
-            self._batch.marks.append(
-                Mark(key(f"claude-code end {call}"), session, time, "done", offset, rank)
-            )
+            if details.get("status") == "completed" and not _ENDED.search(files.tail(log)):
+                self._batch.marks.append(
+                    Mark(key(f"claude-code end {call}"), session, time, "done", offset, rank)
+                )
+            return None
+        return word(inline or self._state.get("echoes", {}).get(agent))
 
     def _subagent(self, root: str, agent: str) -> Session:
         if "spawner" not in self._state and self._meta:
@@ -117,7 +126,7 @@ class Threads:
         )
 
     def _inline(self, root: str, row: Row) -> Session:
-        """Version 1 interleaves parallel subagents in the main log, told apart only by their chains of rows."""
+        """Version 1 interleaves subagents in the main log, told apart only by their chains of rows."""
         chains: dict[str, list[str]] = self._state.setdefault("chains", {})
         parent, own = (row.parent_uuid or "")[-12:], (row.uuid or "")[-12:]
         agent = next((name for name, recent in chains.items() if parent in recent), None) if parent else None

@@ -33,7 +33,8 @@ _KINDS: dict[str, CallKind] = {
 _DENIAL = re.compile(
     rb'(?:"|\[\{.{0,30}?"text": ?")(?:<tool_use_error>|Error: )?'
     rb"(?:The user doesn't want to|Claude requested permissions|Permission (?:to|for) .{0,400}denied"
-    rb"|PreToolUse:|Hook PreToolUse|\w+ operation blocked by hook|This command requires approval|User rejected)"
+    rb"|PreToolUse:|Hook PreToolUse|\w+ operation blocked by hook"
+    rb"|This command requires approval|User rejected)"
 )
 _DURATION = re.compile(rb"\d[\d.]* ?(?:ms|s|seconds)\b")
 _SUMMARY_BYTES = 120

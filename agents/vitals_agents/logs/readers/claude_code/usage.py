@@ -34,7 +34,7 @@ class Requests:
         place = self._places.get(identity)
         if place is not None:
             known = found[place]
-            if output > known[5] or time < known[2] or usage.speed:
+            if output > known[5] or time < known[2] or (usage.speed and usage.speed != "standard"):
                 speed = known.speed or _speed(usage)
                 middle = min(time, known[2]), model, known[4], max(output, known[5])
                 cost = known.logged_usd if output < known[5] else row.cost
