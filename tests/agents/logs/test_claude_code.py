@@ -158,6 +158,14 @@ def test_turn_edges_and_limits(tmp_path):
     assert ([limit.resets_at for limit in batch.limits], len(batch.requests)) == ([1767229200], 1)
 
 
+def test_a_turn_ends_once_with_or_without_last_words(tmp_path):
+    over = {"type": "system", "subtype": "turn_duration"}
+    write(
+        tmp_path / "s.jsonl", user("a"), over, user("b"), reply("m", {"type": "text", "text": "Done."}), over
+    )
+    assert [m.kind for m in read(tmp_path, 1).marks] == ["prompt", "done", "prompt", "done"]
+
+
 def test_odd_lines_keep_their_usage_and_only_broken_ones_are_bad(tmp_path):
     path = tmp_path / "s.jsonl"
     write(

@@ -133,7 +133,7 @@ class Stretch:
         elif row.subtype == "compact_boundary":
             self._turns.mark("compacted", row, session, time, offset, rank)
         elif row.subtype in ("turn_duration", "stop_hook_summary"):
-            self._turns.close(session)
+            self._turns.ended(row, session, time, offset, rank)
 
     def _side_request(self, row: Row, exchange: Attachment, session: str, time: float, rank: float) -> None:
         """A request of the host's own, such as a compaction. Its model and usage are on separate rows."""

@@ -24,6 +24,8 @@ class Turns:
         """Each session's latest words with no call after them. Many versions log no reason for stopping."""
 
     def mark(self, kind: MarkKind, row: Row, session: str, time: float, offset: int, rank: float) -> None:
+        if kind != "compacted" and "/" not in session:
+            self._state["working"] = kind == "prompt"
         name = key(f"claude-code {kind} {row.uuid or (session, time)}")
         self._batch.marks.append(Mark(name, session, time, kind, offset, rank))
 
@@ -34,8 +36,16 @@ class Turns:
     def close(self, session: str) -> None:
         if reply := self.replies.pop(session, None):
             name, time, asked, offset, rank = reply
+            if "/" not in session:
+                self._state["working"] = False
             kind: MarkKind = "asked" if asked and "/" not in session else "done"
             self._batch.marks.append(Mark(key(f"claude-code end {name}"), session, time, kind, offset, rank))
+
+    def ended(self, row: Row, session: str, time: float, offset: int, rank: float) -> None:
+        """The host says that the turn is over, which it can be with no last words."""
+        self.close(session)
+        if self._state.get("working") and row.subtype == "turn_duration" and "/" not in session:
+            self.mark("done", row, session, time, offset, rank)
 
     def typed(self, text: str, row: Row, session: str, time: float, offset: int, rank: float) -> None:
         if text.startswith("[Request interrupted by user"):
