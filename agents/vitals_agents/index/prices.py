@@ -75,14 +75,15 @@ def prepare(db: sqlite3.Connection, *, look_up: bool = True) -> None:
 
 
 def problems(db: sqlite3.Connection | None = None) -> list[str]:
-    """Mistakes under `[prices]`. Given the index, also the entries that lack a price which its requests need."""
+    """Mistakes under `[prices]`. Given the index, also entries that lack a price which requests need."""
     configured, found = rates_configured.load()
     rates = (rate for speeds in configured.values() for rates in speeds.values() for rate in rates)
     if db is not None and any(rate.prices.cache_read is None for rate in rates):
         prepare(db, look_up=False)
         lacking = """
             SELECT DISTINCT model FROM priced_requests WHERE cache_read > 0 AND usd IS NULL
-            AND (model, provider, speed) IN (SELECT model, provider, speed FROM temp.rates WHERE cache_read IS NULL)
+            AND (model, provider, speed) IN
+                (SELECT model, provider, speed FROM temp.rates WHERE cache_read IS NULL)
         """
         advice = (
             "add cache_read to its prices in config; requests that read the cache are unpriced without it"
@@ -118,7 +119,7 @@ def _listed(db: sqlite3.Connection, models: list[Model], look_up: bool) -> dict[
 
 @cache
 def _source() -> str:
-    """Names the install of genai-prices without importing it. A process keeps the list that it first loaded."""
+    """Names the install of genai-prices without importing it. A process keeps the list it began with."""
     spec = PathFinder.find_spec("genai_prices")
     if spec is None or spec.origin is None:
         raise ModuleNotFoundError("genai-prices is not installed; reinstall vitals", name="genai_prices")

@@ -20,7 +20,7 @@ class Prices(NamedTuple):
 
 
 class Rate(NamedTuple):
-    """Holds for since <= time < until, opens <= second of the UTC day < closes, and above < prompt <= up_to."""
+    """For since <= time < until, opens <= second of the UTC day < closes, and above < prompt <= up_to."""
 
     prices: Prices
     since: float = -UNBOUNDED

@@ -66,6 +66,9 @@ def _places(name: str, provider: str) -> Iterator[tuple[types.Provider, str]]:
         for seller in sellers:
             if seller.model_match and seller.model_match.is_match(spelling):
                 yield seller, spelling
+        # The library takes GLM's maker to be its Chinese shop, which lists only some of the models.
+        if spelling.startswith("glm-") and (abroad := find_provider_by_id(sellers, "zai")):
+            yield abroad, spelling
 
 
 def _is_named(info: types.ModelInfo, name: str) -> bool:

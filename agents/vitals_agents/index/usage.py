@@ -9,7 +9,15 @@ from vitals_agents.index import prices, usage_calendar
 from vitals_agents.index.rates import UNBOUNDED
 
 PERIODS = ("day", "week", "month")
-GROUPINGS = (*PERIODS, "project", "branch", "model", "session", "host")
+# What the query groups by. A session's row id is turned into a key afterwards, through its ancestors.
+_BUCKETS = {
+    "project": "r.session",
+    "branch": "coalesce(nullif(r.branch, ''), r.session)",
+    "model": "r.model",
+    "session": "r.session",
+    "host": "s.host",
+}
+GROUPINGS = (*PERIODS, *_BUCKETS)
 # Past this share of the history, reading the table straight through beats hopping about it by time.
 _SCAN_SHARE = 0.2
 
@@ -51,14 +59,7 @@ def rows(
         raise ValueError(f"cannot group by {by}; expected one of {', '.join(GROUPINGS)}")
     prices.prepare(db, look_up=look_up)
     since, until = -UNBOUNDED if since is None else since, UNBOUNDED if until is None else until
-    if by in PERIODS:
-        bucket = usage_calendar.day_sql(db, zone, since, until)
-    else:
-        bucket = {
-            "model": "r.model",
-            "host": "s.host",
-            "branch": "coalesce(nullif(r.branch, ''), r.session)",
-        }.get(by, "r.session")
+    bucket = _BUCKETS.get(by) or usage_calendar.day_sql(db, zone, since, until)
     sums = _sums(db, bucket, since, until, hosts)
     key_of = _namer(db, by)
     groups: dict[str, list[Usage]] = {}
@@ -111,10 +112,12 @@ def _sums(
     # OFFSET keeps SQLite from merging the two queries, which would work out each price twice.
     query = f"""
         SELECT bucket, host,
-            CASE WHEN usd IS NOT NULL THEN NULL WHEN speed = '' THEN model ELSE model || ' (' || speed || ')' END,
+            CASE WHEN usd IS NOT NULL THEN NULL
+                WHEN speed = '' THEN model ELSE model || ' (' || speed || ')' END,
             total(input), total(output), total(cache_read), total(cache_write), total(count), sum(usd)
         FROM (
-            SELECT {bucket} AS bucket, s.host, model, speed, input, output, cache_read, cache_write, count, usd
+            SELECT {bucket} AS bucket, s.host, model, speed,
+                input, output, cache_read, cache_write, count, usd
             FROM priced_requests r JOIN sessions s ON s.id = +r.session
             WHERE {time} >= ? AND {time} < ? {of_hosts} LIMIT -1 OFFSET 0
         ) GROUP BY 1, 2, 3

@@ -47,4 +47,5 @@ def _choice(changes: list[tuple[int, int]]) -> str:
     if len(changes) == 1:
         return str(changes[0][1])
     half = len(changes) // 2
-    return f"CASE WHEN time < {changes[half][0]} THEN {_choice(changes[:half])} ELSE {_choice(changes[half:])} END"
+    before, after = _choice(changes[:half]), _choice(changes[half:])
+    return f"CASE WHEN time < {changes[half][0]} THEN {before} ELSE {after} END"
