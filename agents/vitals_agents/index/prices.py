@@ -12,48 +12,19 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from importlib.machinery import PathFinder
 
-from vitals_agents.index import rates_configured
-from vitals_agents.index.rates import DAY, Prices, Rate, overlaid
+from vitals_agents.index import prices_sql, rates_configured
+from vitals_agents.index.rates import Model, Prices, Rate, overlaid
 from vitals_core.redact import shown
 
 # Raise this when the stored form of a rate changes, or the way that rates are drawn from genai-prices.
 CACHE_VERSION = 1
 _STANDARD = ("standard", "default", "auto")
 
-Model = tuple[str, str, str]
-"""Name, provider and speed, as the host logged them."""
-
 _CACHE = """
     CREATE TABLE IF NOT EXISTS listed_rates (
         model TEXT NOT NULL, provider TEXT NOT NULL, speed TEXT NOT NULL, source TEXT NOT NULL,
         rates TEXT NOT NULL, PRIMARY KEY (model, provider, speed)
     ) WITHOUT ROWID
-"""
-_RATES = """
-    CREATE TEMP TABLE IF NOT EXISTS rates (
-        model TEXT, provider TEXT, speed TEXT,
-        input REAL, output REAL, cache_read REAL, cache_write REAL, cache_write_1h REAL, per_request REAL,
-        since REAL, until REAL, opens INTEGER, closes INTEGER, above REAL, up_to REAL,
-        PRIMARY KEY (model, provider, speed, since, opens, above)
-    ) WITHOUT ROWID
-"""
-# A row that sums several requests hides the size of each prompt. The host's own figure is then the
-# better one, and failing that the mean size picks the tier.
-_PROMPT = "(r.input + r.cache_read + r.cache_write) / max(r.count, 1)"
-_VIEW = f"""
-    CREATE TEMP VIEW IF NOT EXISTS priced_requests AS
-    SELECT r.*, CASE WHEN r.count > 1 AND r.logged_usd > 0 THEN r.logged_usd ELSE coalesce(
-        (r.input * p.input + r.output * p.output
-            + CASE WHEN r.cache_read THEN r.cache_read * p.cache_read ELSE 0 END
-            + max(r.cache_write - r.cache_write_1h, 0) * p.cache_write
-            + min(r.cache_write, r.cache_write_1h) * p.cache_write_1h) / 1e6 + r.count * p.per_request,
-        CASE WHEN r.logged_usd > 0 THEN r.logged_usd END
-    ) END AS usd
-    FROM requests r LEFT JOIN temp.rates p
-        ON p.model = r.model AND p.provider = r.provider AND p.speed = r.speed
-        AND +p.since <= r.time AND r.time < p.until
-        AND abs(r.time % {DAY}) >= p.opens AND abs(r.time % {DAY}) < p.closes
-        AND {_PROMPT} > p.above AND {_PROMPT} <= p.up_to
 """
 
 
@@ -62,16 +33,14 @@ def prepare(db: sqlite3.Connection, *, look_up: bool = True) -> None:
     models: list[Model] = [tuple(row) for row in db.execute("SELECT model, provider, speed FROM models")]
     listed = _listed(db, models, look_up)
     configured, _ = rates_configured.load()
-    rows = [
-        (*model, *rate.prices, *rate[1:])
+    rates = {
+        model: overlaid(listed.get(model, []), rates_configured.rates_of(configured, *_asked(model)))
         for model in models
-        for rate in overlaid(listed.get(model, []), rates_configured.rates_of(configured, *_asked(model)))
-    ]
-    with _atomically(db):
-        db.execute(_RATES)
-        db.execute(_VIEW)
-        db.execute("DELETE FROM temp.rates")
-        db.executemany(f"INSERT INTO temp.rates VALUES ({', '.join('?' * 15)})", rows)
+    }
+    view = f"priced_requests AS SELECT *, {prices_sql.usd(rates)} AS usd FROM requests"
+    if not db.execute("SELECT 1 FROM temp.sqlite_master WHERE sql = ?", (f"CREATE VIEW {view}",)).fetchone():
+        db.execute("DROP VIEW IF EXISTS temp.priced_requests")
+        db.execute(f"CREATE TEMP VIEW {view}")
 
 
 def problems(db: sqlite3.Connection | None = None) -> list[str]:
@@ -80,15 +49,15 @@ def problems(db: sqlite3.Connection | None = None) -> list[str]:
     rates = (rate for speeds in configured.values() for rates in speeds.values() for rate in rates)
     if db is not None and any(rate.prices.cache_read is None for rate in rates):
         prepare(db, look_up=False)
-        lacking = """
-            SELECT DISTINCT model FROM priced_requests WHERE cache_read > 0 AND usd IS NULL
-            AND (model, provider, speed) IN
-                (SELECT model, provider, speed FROM temp.rates WHERE cache_read IS NULL)
-        """
-        advice = (
-            "add cache_read to its prices in config; requests that read the cache are unpriced without it"
-        )
-        found += [shown(f"{model}: {advice}") for (model,) in db.execute(lacking)]
+        query = "SELECT DISTINCT model, provider, speed FROM priced_requests WHERE cache_read AND usd IS NULL"
+        lacking = {
+            model[0]
+            for model in db.execute(query)
+            for rate in rates_configured.rates_of(configured, *_asked(model))
+            if rate.prices.cache_read is None
+        }
+        advice = "add cache_read to its prices in config; requests that read the cache have no price"
+        found += [shown(f"{name}: {advice}") for name in sorted(lacking)]
     return found
 
 

@@ -7,6 +7,9 @@ DAY = 86400
 UNBOUNDED = 1e300
 _SNAPSHOT = r"[-@](?:20\d{6}|20\d\d-\d\d-\d\d)|-latest"
 
+Model = tuple[str, str, str]
+"""Name, provider and speed, as the host logged them."""
+
 
 class Prices(NamedTuple):
     """Dollars per million tokens. A request that reads the cache has no price if `cache_read` is None."""

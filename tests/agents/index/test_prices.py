@@ -236,3 +236,8 @@ def test_a_read_only_or_busy_index_is_still_priced(tmp_path, mode):
     prices.prepare(db)
     assert db.execute("SELECT usd FROM priced_requests").fetchall() == [(1,)]
     assert not db.in_transaction
+
+
+def test_a_models_name_is_never_read_as_sql():
+    configure('[prices."it\'s \\u0000 é --"]\ninput = 2\noutput = 2\n')
+    assert price("it's \0 é --", provider="');", input=MILLION) == 2
