@@ -99,7 +99,7 @@ def _spend(
 
 
 def context_window(thread: Thread, size: object, batch: Batch) -> None:
-    if isinstance(size, int) and size != thread.window and tokens(size):
+    if type(size) is int and size != thread.window and tokens(size):
         thread.window = size
         batch.sessions.append(Session(thread.id, context_window=size))
 
