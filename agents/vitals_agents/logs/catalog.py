@@ -1,51 +1,80 @@
 """Which hosts have logs, where they are, and who reads them. A reader is imported only when it is used."""
 
-import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import cast
 
-from vitals_agents import hosts
+from vitals_agents.hosts import HOSTS
+from vitals_agents.logs import settings
 from vitals_agents.logs.reader import Reader
-from vitals_core import config
 
-_BUILT_IN = {host.name: host for host in hosts.HOSTS}
-
-
-def names() -> list[str]:
-    return [name for name in _BUILT_IN if find_spec(_module(name))]
+_BUILT_IN = {host.name: host for host in HOSTS}
+_WITHOUT_USAGE = ("cursor",)
 
 
-def readers() -> dict[str, Reader]:
-    return {name: reader_of(name) for name in names()}
+class _Readers(Mapping[str, Reader]):
+    def __init__(self) -> None:
+        self._names = [*(name for name in _BUILT_IN if find_spec(_module(name))), *settings.load().defined]
+
+    def __getitem__(self, host: str) -> Reader:
+        return reader_of(host)
+
+    def __contains__(self, host: object) -> bool:
+        return host in self._names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+
+def readers() -> Mapping[str, Reader]:
+    """The built-in hosts, then the user's. Listing them imports no reader."""
+    return _Readers()
 
 
 def reader_of(host: str) -> Reader:
     """Raises KeyError for a name that no host has."""
-    return cast(Reader, import_module(_module(_BUILT_IN[host].name)))
+    if host in _BUILT_IN:
+        return cast(Reader, import_module(_module(host)))
+    from vitals_agents.logs.defined import DefinedReader
+
+    configured = settings.load()
+    return DefinedReader(configured.defined[host], configured.folders.get(host, ()))
 
 
 def roots_of(host: str) -> list[Path]:
-    return reader_of(host).roots(config.entries("logs", _folders)[0].get(host, ()))
+    """With the extra folders of config. They need not exist."""
+    return reader_of(host).roots(settings.load().folders.get(host, ()))
+
+
+def revision(host: str) -> str:
+    """Changes when a user's host is defined anew, so that its files should be read again. Else empty."""
+    definition = None if host in _BUILT_IN else settings.load().defined.get(host)
+    if definition is None:
+        return ""
+    import zlib
+
+    rules = definition._replace(files=[], where=dict(sorted(definition.where.items())))
+    return f"{zlib.crc32(ascii(tuple(rules)).encode()):08x}"
 
 
 def is_verified(host: str) -> bool:
+    """Whether its reader was checked against logs of the real program."""
     return host in _BUILT_IN and _BUILT_IN[host].verified
 
 
 def has_usage(host: str) -> bool:
-    return host != "cursor"
+    return host not in _WITHOUT_USAGE
 
 
 def problems() -> list[str]:
-    return config.entries("logs", _folders)[1]
+    """Mistakes in `[logs]` and `[hosts]`, each with its key and line."""
+    return settings.problems()
 
 
 def _module(host: str) -> str:
     return "vitals_agents.logs.readers." + host.replace("-", "_")
-
-
-def _folders(_: str, value: object) -> Sequence[Path]:
-    return [Path(os.path.expanduser(str(item))) for item in (value if isinstance(value, list) else [value])]

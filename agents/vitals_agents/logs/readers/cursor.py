@@ -1,0 +1,77 @@
+"""Cursor's transcripts, from their description. They hold no usage, model, tool result or time.
+
+So a row is dated by its position, a microsecond a byte back from the file's last change.
+"""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from vitals_agents import hosts
+from vitals_agents.logs import decoding, loose
+from vitals_agents.logs.reader import Lines, State
+from vitals_agents.logs.records import Batch, Mark, Session
+
+_TRANSCRIPTS = "agent-transcripts"
+_SECONDS_PER_BYTE = 1e-6
+
+
+def roots(extra: Sequence[Path]) -> list[Path]:
+    return loose.log_folders([hosts.by_name("cursor").folder()], extra, "projects")
+
+
+def wants(path: str) -> bool:
+    return path.endswith(".jsonl") and f"/{_TRANSCRIPTS}/" in path
+
+
+def is_lines(path: str) -> bool:
+    return True
+
+
+def read(path: str, lines: Lines, state: State, batch: Batch) -> None:
+    session = _session(Path(path))
+    status = os.stat(path)
+    # Never earlier than the last stretch's, so that rows stay in order as the file grows.
+    start = status.st_mtime - status.st_size * _SECONDS_PER_BYTE
+    start = state["start"] = max(start, state.get("start", start))
+
+    def next_key(series: str) -> int:
+        # Rows have no ids, and a count outlasts a rewrite of the file where an offset would not.
+        state[series] = state.get(series, 0) + 1
+        return decoding.key(f"cursor {session.id} {series} {state[series]}")
+
+    before = len(batch.calls) + len(batch.marks)
+    for offset, row in loose.rows(lines, batch):
+        time = start + offset * _SECONDS_PER_BYTE
+        if row.get("type") == "turn_ended":
+            kind = loose.ending(state, loose.text(row, "status"), row.get("error"))
+            ended = decoding.key(f"cursor {session.id} {kind} {state.get('prompts')} {state.get('calls')}")
+            batch.marks.append(Mark(ended, session.id, time, kind, offset))
+        elif row.get("role") == "user":
+            state.pop("asks", None)
+            batch.marks.append(Mark(next_key("prompts"), session.id, time, "prompt", offset))
+        elif row.get("role") == "assistant":
+            message = loose.fields(row.get("message"))
+            loose.note_reply(state, loose.text(message, "content"))
+            for position, block in enumerate(loose.items(message.get("content"))):
+                loose.note_reply(state, loose.text(block, "text"))
+                if block.get("type") == "tool_use" and (tool := _tool(block)):
+                    at = time + position * _SECONDS_PER_BYTE
+                    call = loose.call(next_key("calls"), session.id, at, tool, offset, block.get("input"))
+                    batch.calls.append(call)
+    if len(batch.calls) + len(batch.marks) > before:
+        batch.sessions.append(session)
+
+
+def _tool(block: loose.Fields) -> str:
+    name, given = loose.text(block, "name"), loose.fields(block.get("input"))
+    if name == "CallMcpTool" and (server := loose.text(given, "server")):
+        return f"mcp__{server}__{loose.text(given, 'toolName')}"
+    return name
+
+
+def _session(file: Path) -> Session:
+    parent = file.parent.parent.name if file.parent.name == "subagents" else None
+    # The project folder's name is its path with every separator lost, so only this file can tell.
+    trusted = loose.side_file(Path(str(file).rpartition(f"/{_TRANSCRIPTS}/")[0], ".workspace-trusted"))
+    return Session(file.stem, parent, cwd=loose.text(trusted, "workspacePath") or None)

@@ -1,0 +1,149 @@
+"""The rows of both generations. A fork copies its parent's rows whole, so keys leave out the session."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from vitals_agents.logs import decoding, loose
+from vitals_agents.logs.loose import Fields
+from vitals_agents.logs.reader import Lines, State
+from vitals_agents.logs.readers.kimi.sessions import describe
+from vitals_agents.logs.records import Batch, Mark, MarkKind, Request, Session
+
+_COUNTS = ("inputOther", "output", "inputCacheRead", "inputCacheCreation")
+_OLDER_COUNTS = ("input_other", "output", "input_cache_read", "input_cache_creation")
+_OLDER_MARKS: dict[str, MarkKind] = {
+    "TurnBegin": "prompt",
+    "StepInterrupted": "interrupted",
+    "CompactionEnd": "compacted",
+}
+_MOST_OPEN_CALLS = 100
+
+
+class _Row(NamedTuple):
+    """Where one row stands, and what it can add to the batch."""
+
+    session: str
+    time: float
+    offset: int
+    rank: float
+    state: State
+    batch: Batch
+
+    def request(self, identity: str, model: str, counts: list[int] | None) -> None:
+        if counts is None or not self.time:
+            self.batch.bad_lines += 1
+        elif any(counts):
+            key = decoding.key(f"kimi {identity} {counts}")
+            fresh, output, read, written = counts
+            request = Request(key, self.session, self.time, model, fresh, output, read, written)
+            self.batch.requests.append(request._replace(rank=self.rank))
+
+    def mark(self, kind: MarkKind) -> None:
+        key = decoding.key(f"kimi {kind} {self.session.partition('/')[2]} {self.time}")
+        if self.time:
+            self.batch.marks.append(Mark(key, self.session, self.time, kind, self.offset, self.rank))
+
+    def call(self, name: str, tool: str, arguments: object) -> None:
+        if not (tool and self.time):
+            return
+        # Ids such as "Bash:0" recur, so the time tells calls apart, and a result finds the latest.
+        key = decoding.key(f"kimi call {self.session.partition('/')[2]} {name} {self.time}")
+        waiting = self.state.setdefault("open", {})
+        waiting[f"{self.session} {name}"] = key
+        if len(waiting) > _MOST_OPEN_CALLS:
+            del waiting[next(iter(waiting))]
+        call = loose.call(key, self.session, self.time, tool, self.offset, arguments)
+        self.batch.calls.append(call._replace(rank=self.rank))
+
+    def result(self, name: str, returned: object) -> None:
+        key = self.state.get("open", {}).pop(f"{self.session} {name}", None)
+        if key is not None:
+            fields = loose.fields(returned)
+            failed = bool(fields.get("isError") or fields.get("is_error"))
+            output = [fields.get("message"), fields.get("output")] if fields else returned
+            self.batch.results.append(loose.result(key, self.time, self.offset, failed, output, self.rank))
+
+
+def read(file: Path, lines: Lines, state: State, batch: Batch) -> None:
+    session, is_fork = describe(file, find_cwd=not state.get("has_cwd"))
+    before = len(batch.requests) + len(batch.calls) + len(batch.marks)
+    for offset, row in loose.rows(lines, batch):
+        stamp = row.get("time") or row.get("timestamp") or row.get("created_at")
+        time = state["time"] = decoding.moment(stamp) or state.get("time", 0)
+        at = _Row(session.id, time, offset, int(is_fork), state, batch)
+        if "timestamp" in row and "message" in row:
+            _older(at, loose.fields(row["message"]), file)
+        else:
+            _current(at, row)
+    if len(batch.requests) + len(batch.calls) + len(batch.marks) > before:
+        batch.sessions.append(session)
+        state["has_cwd"] = bool(session.cwd or state.get("has_cwd"))
+
+
+def _current(at: _Row, row: Fields) -> None:
+    match row.get("type"):
+        case "usage.record" if row.get("usage") is not None:
+            # Each record is an increment whatever its scope, even one that equals the last.
+            model = loose.text(row, "model").removeprefix("kimi-code/") or loose.UNKNOWN_MODEL
+            last, repeats = at.state.get("usage", (0, 0))
+            at.state["usage"] = [at.time, repeats := repeats + 1 if last == at.time else 0]
+            identity = f"{at.session.partition('/')[2]} {at.time} {repeats} {model}"
+            at.request(identity, model, loose.counts(loose.fields(row["usage"]), *_COUNTS))
+        case "context.append_loop_event":
+            _loop_event(at, loose.fields(row.get("event")))
+        case "turn.prompt" if loose.fields(row.get("origin")).get("kind", "user") == "user":
+            at.mark("prompt")
+        case "turn.ended":
+            at.mark(loose.ending(at.state, loose.text(row, "reason"), row.get("error")))
+        case "turn.cancel":
+            at.mark("interrupted")
+        case "context.apply_compaction":
+            at.mark("compacted")
+
+
+def _loop_event(at: _Row, event: Fields) -> None:
+    match event.get("type"):
+        case "tool.call":
+            at.call(loose.text(event, "toolCallId"), loose.text(event, "name"), event.get("args"))
+        case "tool.result":
+            at.result(loose.text(event, "toolCallId"), event.get("result"))
+        case "content.part":
+            loose.note_reply(at.state, loose.text(loose.fields(event.get("part")), "text"))
+
+
+def _older(at: _Row, message: Fields, file: Path) -> None:
+    payload = loose.fields(message.get("payload"))
+    match kind := loose.text(message, "type"):
+        case "StatusUpdate" if payload.get("token_usage") is not None:
+            counts = loose.counts(loose.fields(payload["token_usage"]), *_OLDER_COUNTS)
+            at.request(loose.text(payload, "message_id") or str(at.time), loose.UNKNOWN_MODEL, counts)
+        case "ToolCall":
+            function = loose.fields(payload.get("function"))
+            at.call(loose.text(payload, "id"), loose.text(function, "name"), function.get("arguments"))
+        case "ToolResult":
+            at.result(loose.text(payload, "tool_call_id"), payload.get("return_value"))
+        case "ContentPart":
+            loose.note_reply(at.state, loose.text(payload, "text"))
+        case "TurnEnd":
+            at.mark(loose.ending(at.state, ""))
+        case "SubagentEvent":
+            _echo(at, payload, file)
+        case _ if kind in _OLDER_MARKS:
+            at.mark(_OLDER_MARKS[kind])
+
+
+def _echo(at: _Row, payload: Fields, file: Path) -> None:
+    """The parent repeats a subagent's events. They count only if it has no file of its own."""
+    spawner = loose.text(payload, "parent_tool_call_id", "task_tool_call_id")
+    agent = loose.text(payload, "agent_id") or spawner or "subagent"
+    child = Session(
+        f"{at.session}/{agent}",
+        at.session,
+        loose.text(payload, "subagent_type") or None,
+        at.state.get("open", {}).get(f"{at.session} {spawner}"),
+        is_log=False,
+    )
+    if at.batch.sessions[-1:] != [child]:
+        at.batch.sessions.append(child)
+    if not loose.is_plain_file(file.parent / "subagents" / agent / file.name):
+        _older(at._replace(session=child.id), loose.fields(payload.get("event")), file)
