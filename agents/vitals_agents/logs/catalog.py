@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 from typing import cast
 
@@ -16,7 +15,7 @@ _WITHOUT_USAGE = ("cursor",)
 
 class _Readers(Mapping[str, Reader]):
     def __init__(self) -> None:
-        self._names = [*(name for name in _BUILT_IN if find_spec(_module(name))), *settings.load().defined]
+        self._names = [*_BUILT_IN, *settings.load().defined]
 
     def __getitem__(self, host: str) -> Reader:
         return reader_of(host)
