@@ -14,7 +14,7 @@ TOKEN_CLASSES = ("input", "output", "cache_read", "cache_write")
 
 
 def index_of(home):
-    """A connection after a full import. The index stays in the test's own home, so `home` may be read-only."""
+    """A connection after a full import. The index is in the test's own home, so `home` may be read-only."""
     db = database.connect()
     with mock.patch.dict(os.environ, HOME=str(home)):
         assert update.catch_up(db).complete

@@ -25,6 +25,7 @@ MIGRATIONS = (
         agent_type TEXT, spawned_by INTEGER, cwd TEXT, branch TEXT, version TEXT,
         subscription INTEGER, context_window INTEGER, PRIMARY KEY (session, file, is_log)
     ) WITHOUT ROWID;
+    CREATE TABLE revisions (host TEXT PRIMARY KEY, revision TEXT NOT NULL) WITHOUT ROWID;
     CREATE TABLE retracted (key INTEGER PRIMARY KEY);
     CREATE TABLE requests (
         key INTEGER NOT NULL UNIQUE, session INTEGER NOT NULL, time REAL NOT NULL, model TEXT NOT NULL,

@@ -74,7 +74,8 @@ _DESCRIPTION = (
     )
 )
 _DESCRIPTIONS = f"""SELECT {", ".join(_DESCRIBED)}, CASE WHEN is_log THEN file END
-    FROM descriptions JOIN files ON files.id = file WHERE session = ? ORDER BY is_log DESC, length(path), path"""
+    FROM descriptions JOIN files ON files.id = file WHERE session = ?
+    ORDER BY is_log DESC, length(path), path"""
 _SESSION = f"UPDATE sessions SET {', '.join(name + ' = ?' for name in _DESCRIBED)}, file = ? WHERE id = ?"
 
 

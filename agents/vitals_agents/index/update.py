@@ -46,6 +46,11 @@ def catch_up(
     patience = database.PATIENCE if only is None else _HOOK_PATIENCE
     patience = patience if seconds is None else min(patience, max(seconds, 0.05))
     with database.explained():
+        if only is None:
+            from vitals_agents.index import revisions
+
+            if not revisions.apply(db, patience):
+                return Caught(False)
         logs = _all_logs(db) if only is None else _named_logs(db, only)
         behind = _behind(db, logs)
         if not behind:
