@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from vitals.cli.output import AsJson, DryRun, duration, print_json, print_lines, print_table, show, warn
+from vitals.cli.output import AsJson, DryRun, print_json, print_lines, print_table, show, warn
 from vitals_core.times import iso, local
 from vitals_core.words import counted
 
@@ -19,25 +19,11 @@ def _rows_wanted(limit: int | None, as_json: bool) -> int | None:
     return (None if as_json else _USUAL_ROWS) if limit is None else limit or None
 
 
-def _catch_up() -> None:
-    """Journal what went round the shims. Reading the record must also work where it cannot be written."""
-    import contextlib
-
-    from vitals_core.errors import VitalsError
-    from vitals_snapshots import history
-    from vitals_snapshots.store import journal
-
-    with contextlib.suppress(OSError, VitalsError):
-        if journal.tip().head:
-            with history.observed(history.every_source()):
-                pass
-
-
 def log(limit: Limit = None, as_json: AsJson = False) -> None:
     """Who changed which jobs, newest first."""
     from vitals.reports import changes
 
-    _catch_up()
+    changes.catch_up()
     most = _rows_wanted(limit, as_json)
     rows = changes.log(most and most + 1)
     if as_json:
@@ -108,6 +94,7 @@ def prune(
     as_json: AsJson = False,
 ) -> None:
     """Drop old snapshots. The first, the latest and the journal stay."""
+    from vitals.reports.filters import duration
     from vitals_core import config
     from vitals_gatekeeper.gate import stamps
     from vitals_snapshots.store import upkeep

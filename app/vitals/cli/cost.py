@@ -28,13 +28,15 @@ def cost(
 ) -> None:
     """Tokens and cost for every host, from their own logs."""
     from vitals.reports import cost as costs
+    from vitals.reports import filters
+    from vitals_agents.index.usage import GROUPINGS
 
-    if (by := by.lower()) not in costs.GROUPINGS:
-        raise UsageError(f"--by: choose from {', '.join(costs.GROUPINGS)}")
+    if (by := by.lower()) not in GROUPINGS:
+        raise UsageError(f"--by: choose from {', '.join(GROUPINGS)}")
     if as_csv and as_json:
         raise UsageError("choose one of --csv and --json")
-    zone, hosts = indexing.zone_of(timezone), indexing.hosts_named(host)
-    start, end = indexing.window(since, until, zone)
+    zone, hosts = filters.zone_of(timezone), filters.hosts_named(host)
+    start, end = filters.window(since, until, zone)
     db, complete = indexing.caught_up()
     report = costs.report(db, by, zone, since=start, until=end, hosts=hosts, complete=complete)
     if as_json:

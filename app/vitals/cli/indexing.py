@@ -9,12 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from vitals.cli.output import warn
-from vitals_core.errors import UsageError
-from vitals_core.redact import shown
 
 if TYPE_CHECKING:
     import sqlite3
-    from datetime import tzinfo
 
 Hosts = Annotated[list[str] | None, typer.Option("--host", metavar="H", help="Only this host. Repeatable.")]
 Since = Annotated[str | None, typer.Option("--since", metavar="D", help="A date, or a length such as 7d.")]
@@ -54,42 +51,3 @@ def _progress_bar() -> Iterator[Callable[[int, int], None] | None]:
                 bar.update(bar.task_ids[0], completed=done, total=total)
 
         yield advance if sys.stderr.isatty() else None
-
-
-def hosts_named(given: list[str] | None) -> list[str]:
-    from vitals_agents.logs import catalog
-
-    if not given:
-        return []
-    known = {name.lower(): name for name in catalog.readers()}
-    hosts = []
-    for wanted in (name.strip().lower() for names in given for name in names.split(",")):
-        found = [known[wanted]] if wanted in known else [known[n] for n in known if n.startswith(wanted)]
-        if len(found) != 1:
-            raise UsageError(f"--host: there is no host '{shown(wanted)}'; choose from {', '.join(known)}")
-        hosts += found
-    return hosts
-
-
-def zone_of(name: str | None) -> "tzinfo":
-    from vitals_core.dates import zone_named
-
-    try:
-        return zone_named(name)
-    except ValueError as error:
-        raise UsageError(f"--timezone {shown(name or '')}: {error}") from None
-
-
-def window(since: str | None, until: str | None, zone: "tzinfo") -> tuple[float | None, float | None]:
-    from vitals_core.dates import stretch
-
-    def edge(text: str | None, flag: str, side: int) -> float | None:
-        try:
-            return None if text is None else stretch(text, time.time(), zone)[side]
-        except ValueError as error:
-            raise UsageError(f"{flag} {shown(text or '')}: {error}") from None
-
-    start, end = edge(since, "--since", 0), edge(until, "--until", 1)
-    if start is not None and end is not None and start >= end:
-        raise UsageError("--since must come before --until")
-    return start, end

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from vitals.cli.output import AsJson, duration, print_json, print_lines, show, warn
+from vitals.cli.output import AsJson, print_json, print_lines, show, warn
 
 if TYPE_CHECKING:
     from vitals.reports.inventory import Inventory
@@ -21,16 +21,13 @@ def refresh(as_json: AsJson = False) -> None:
 
 
 def _look(*, stock: bool = False) -> "Inventory":
-    """A look uses up the changes since the last one, so they are shown whatever was asked for."""
-    from vitals.reports import changes, inventory, summary
+    from vitals.reports import inventory, summary
     from vitals_gatekeeper.gate import callers
     from vitals_gatekeeper.gate.looks import look
 
     caller = callers.current()
     seen = look(caller)
-    if seen.unstamped:
-        warn(f"could not stamp this look, so changes will be refused: {seen.unstamped}")
-    if news := summary.change_lines({"changes": changes.by_others(seen, caller)}):
+    if news := summary.news(seen, caller):
         warn("\n".join(news))
     return inventory.scan(seen.sources, stock=stock)
 
@@ -47,10 +44,10 @@ def shadow(
     as_json: AsJson = False,
 ) -> None:
     """List all that runs without you: jobs, MCP servers, skills and hooks."""
-    from vitals.reports import inventory
+    from vitals.reports import filters, inventory
     from vitals.reports import shadow as listing
 
-    seconds = None if within is None else duration(within, "--next")
+    seconds = None if within is None else filters.duration(within, "--next")
     scanned = _look(stock=stock)
     rows = listing.report(scanned.items, time.time(), text=text, stale=stale, within=seconds)
     for fault in scanned.faults:

@@ -8,9 +8,6 @@ from typing import Annotated
 
 import typer
 
-from vitals_core.errors import UsageError
-from vitals_core.times import parse_duration
-
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", "-n", help="Show what would change, and change nothing.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
@@ -25,13 +22,6 @@ _COLOURS = (
     ("error:", "red"),
     ("warning:", "yellow"),
 )
-
-
-def duration(text: str, flag: str) -> float:
-    try:
-        return parse_duration(text)
-    except ValueError as error:
-        raise UsageError(f"{flag}: {error}") from None
 
 
 def print_json(value: object) -> None:

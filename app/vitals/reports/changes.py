@@ -1,10 +1,12 @@
 """The journal: who changed which jobs, and when."""
 
+import contextlib
 import itertools
 import shlex
 from collections.abc import Sequence
 from typing import Any
 
+from vitals_core.errors import VitalsError
 from vitals_core.paths import tilde
 from vitals_core.processes import is_alive
 from vitals_core.redact import printable
@@ -12,7 +14,7 @@ from vitals_core.times import iso, local_of_iso
 from vitals_core.words import capped, clipped
 from vitals_gatekeeper.gate.callers import Caller
 from vitals_gatekeeper.gate.looks import Look
-from vitals_snapshots import compare, undo
+from vitals_snapshots import compare, history, undo
 from vitals_snapshots.model import JobChange
 from vitals_snapshots.schedulers import scheduler_name
 from vitals_snapshots.store import journal
@@ -21,6 +23,14 @@ from vitals_snapshots.store.journal import Entry, Noted
 _SIGNS = {"added": "+", "created": "+", "removed": "-", "deleted": "-"}
 _MOST_PER_ENTRY = 8
 _COMMAND_WIDTH = 200
+
+
+def catch_up() -> None:
+    """Journal what went round the shims. Reading the record must also work where it cannot be written."""
+    with contextlib.suppress(OSError, VitalsError):
+        if journal.tip().head:
+            with history.observed(history.every_source()):
+                pass
 
 
 def log(limit: int | None = None) -> list[dict[str, Any]]:

@@ -7,16 +7,14 @@ from collections.abc import Iterator, Sequence
 from datetime import tzinfo
 from typing import Any
 
-from vitals_agents.index import coverage, usage
+from vitals_agents.index import coverage, prices, usage
 from vitals_agents.logs import catalog
 from vitals_core.paths import tilde
 from vitals_core.redact import shown
 from vitals_core.words import clipped, compact, counted, dollars
 
-GROUPINGS = ("day", "week", "month", "project", "branch", "model", "session", "host")
 CLASSES = ("input", "output", "cache_read", "cache_write")
 _HEADINGS = ("INPUT", "OUTPUT", "CACHE R", "CACHE W")
-_BY_TIME = ("day", "week", "month")
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 _NUMBER_WIDTH = 7
 _WIDEST_BAR = 24
@@ -36,9 +34,6 @@ def report(
     found = usage.rows(db, by, since=since, until=until, hosts=hosts, zone=zone)
     total = usage.summed(found)
     rows = [{"key": (key := shown(row.key or "")), by: key, **figures(row)} for row in found]
-    rows.sort(
-        key=lambda row: row["key"] if by in _BY_TIME else (-(row["usd"] or 0), -row["total"], row["key"])
-    )
     logs = [host for host in coverage.hosts(db) if host.files and (not hosts or host.host in hosts)]
     return {
         "by": by,
@@ -49,6 +44,7 @@ def report(
         "unverified": [host for host in total.hosts if not catalog.is_verified(host)],
         "unobservable": [host.host for host in logs if not catalog.has_usage(host.host)],
         "silent": [host.host for host in logs if host.silent],
+        "price_problems": [line for line in prices.problems(db) if line not in prices.problems()],
         "bad_lines": {host.host: host.bad_lines for host in logs if host.bad_lines},
         "unreadable": [shown(f"{tilde(path)}: {cause}") for host in logs for path, cause in host.faults],
     }
@@ -76,23 +72,23 @@ def label(row: dict[str, Any], by: str) -> str:
     return (tilde(key) if by == "project" else key) or "(none)"
 
 
-def table(cost: dict[str, Any], width: int) -> list[str]:
-    """Bars follow dollars, or tokens if any row has no price."""
+def table(cost: dict[str, Any], width: int, *, bars: bool = True) -> list[str]:
+    """Bars follow dollars, or tokens if nothing has a price."""
     from rich.cells import cell_len, set_cell_size
 
     if not cost["rows"]:
         return ["No usage found."]
     rows, by = [*cost["rows"], cost["totals"]], cost["by"]
     labels = [*(label(row, by) for row in cost["rows"]), "Total"]
-    prices = ["API-EQUIV" if cost["subscription"] else "COST", *map(priced, rows)]
-    price_width = max(map(len, prices))
+    costs = ["API-EQUIV" if cost["subscription"] else "COST", *map(priced, rows)]
+    price_width = max(map(len, costs))
     columns = dict(zip(CLASSES, _HEADINGS, strict=True)) if width >= 60 else {"total": "TOKENS"}
     room = width - len(columns) * (_NUMBER_WIDTH + 1) - price_width - 2
     label_width = max(8, min(max(map(cell_len, [by, *labels])), room - _NARROWEST_BAR - 1))
-    measure = "total" if any(row["usd"] is None for row in rows) else "usd"
-    most = max(row[measure] for row in cost["rows"]) or 1
-    bar_width = min(_WIDEST_BAR, room - label_width - 1)
-    bars = [*(_bar(row[measure] / most * bar_width) for row in cost["rows"]), ""]
+    measure = "usd" if cost["totals"]["usd"] else "total"
+    most = max(row[measure] or 0 for row in cost["rows"]) or 1
+    bar_width = max(0, min(_WIDEST_BAR * bars, room - label_width - 1))
+    drawn = [*(_bar((row[measure] or 0) / most * bar_width) for row in cost["rows"]), ""]
 
     def line(name: str, numbers: Sequence[str], price: str, bar: str) -> str:
         if cell_len(name) > label_width:
@@ -102,7 +98,7 @@ def table(cost: dict[str, Any], width: int) -> list[str]:
         return f"{set_cell_size(name, label_width)}{cells}  {price:>{price_width}} {bar}".rstrip()
 
     numbers = [list(columns.values()), *([compact(row[name]) for name in columns] for row in rows)]
-    return list(map(line, [by.upper(), *labels], numbers, prices, ["", *bars]))
+    return list(map(line, [by.upper(), *labels], numbers, costs, ["", *drawn]))
 
 
 def _bar(cells: float) -> str:
@@ -119,6 +115,7 @@ def caveats(cost: dict[str, Any]) -> Iterator[str]:
             f"The cost leaves out {compact(totals['unpriced_tokens'])} tokens of unpriced models: "
             f"{', '.join(totals['unpriced_models'])}. Add their prices under [prices] in the config."
         )
+    yield from cost["price_problems"]
     if cost["subscription"]:
         hosts = ", ".join(cost["subscription"])
         yield f"On a subscription ({hosts}) this is API-equivalent usage, not spend."

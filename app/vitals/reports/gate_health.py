@@ -4,7 +4,7 @@ import os
 import shutil
 from collections.abc import Iterator
 
-from vitals_core import config
+from vitals.reports import settings
 from vitals_core.errors import VitalsError, cause
 from vitals_core.inventory import Finding
 from vitals_core.paths import config_file, shim_dir, state_dir, tilde
@@ -18,7 +18,7 @@ _INSTALL = "vitals install --shims"
 def findings() -> Iterator[Finding]:
     yield from _shims()
     yield from _store()
-    for problem in config.load().problems:
+    for problem in settings.problems():
         yield Finding("gate", "warning", problem, f"${{EDITOR:-vi}} {tilde(config_file())}")
 
 

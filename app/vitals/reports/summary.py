@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from vitals.reports import changes, inventory
+from vitals.reports import changes, inventory, recent
 from vitals.reports.inventory import Inventory
 from vitals_core import config
 from vitals_core.files import write_record
@@ -34,6 +34,7 @@ def of_look(seen: Look, scanned: Inventory, *, stamped: bool) -> dict[str, Any]:
     with contextlib.suppress(OSError):
         write_record(state_dir() / "summary.json", _CACHE_VERSION, machine)
     return machine | {
+        "last_7_days": recent.report(time.time()),
         "snapshot": seen.snapshot,
         "stamped": stamped and not seen.unstamped,
         "unstamped": seen.unstamped or None,
@@ -74,7 +75,15 @@ def lines(summary: dict[str, Any]) -> list[str]:
 
 def glance(summary: dict[str, Any]) -> list[str]:
     """At most six lines."""
-    return [line for part in (_jobs, _problems, _hosts, _stamp) for line in part(summary)][:MOST_LINES]
+    return [line for part in (_jobs, _problems, _hosts, _usage, _stamp) for line in part(summary)][
+        :MOST_LINES
+    ]
+
+
+def news(seen: Look, caller: Caller) -> list[str]:
+    """A look uses up others' changes since the last one, so they are shown whatever was asked for."""
+    brief = {"unstamped": seen.unstamped, "changes": changes.by_others(seen, caller)}
+    return [*_stamp(brief), *change_lines(brief)]
 
 
 def change_lines(summary: dict[str, Any], most: int = _MOST_CHANGES) -> list[str]:
@@ -111,6 +120,10 @@ def _hosts(summary: dict[str, Any]) -> Iterator[str]:
         counts = ", ".join(counted(summary[key], noun) for key, noun in kinds)
         named = ", ".join(hosts) if len(hosts) <= _MOST_NAMED else counted(len(hosts), "host")
         yield f"Agents: {named}; {counts}"
+
+
+def _usage(summary: dict[str, Any]) -> Iterator[str]:
+    return recent.lines(summary["last_7_days"])
 
 
 def _stamp(summary: dict[str, Any]) -> Iterator[str]:
