@@ -40,7 +40,7 @@ def run(
         held.clear()
         return True
 
-    with _in_bulk(db):
+    with in_bulk(db):
         for piece in _pieces(db, logs, deadline, finished):
             held.append(piece)
             weight += pieces.count(piece.batch) + 10
@@ -109,12 +109,12 @@ def _pieces(
 
 
 @contextlib.contextmanager
-def _in_bulk(db: sqlite3.Connection) -> Iterator[None]:
+def in_bulk(db: sqlite3.Connection) -> Iterator[None]:
     """Records hold no cycles, so the collector would only waste time on them."""
     was_collecting = gc.isenabled()
     gc.disable()
     db.execute("PRAGMA cache_size = -32000")
-    db.execute("PRAGMA wal_autocheckpoint = 16000")
+    db.execute("PRAGMA wal_autocheckpoint = 64000")
     try:
         yield
     finally:

@@ -67,7 +67,7 @@ def opened(path: str) -> Iterator[int]:
 
 def count(batch: Batch) -> int:
     """Sessions are left out: a reader may name one from the path alone, and again in each stretch."""
-    return sum(map(len, (batch.requests, batch.calls, batch.results, batch.marks, batch.limits)))
+    return len(batch.requests) + len(batch.calls) + len(batch.results) + len(batch.marks) + len(batch.limits)
 
 
 def described(error: Exception) -> str:

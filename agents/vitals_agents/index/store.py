@@ -15,6 +15,9 @@ from vitals_agents.index.pieces import Piece, Place, described
 from vitals_agents.index.walk import Log
 from vitals_agents.logs.records import Batch, Call, Mark, Request, Result, Session
 
+# Without an adapter, sqlite3 searches for one at each None, which is a quarter of the cost of storing.
+sqlite3.register_adapter(type(None), dict[None, None]().get)
+
 _PLACE = ", ".join(Place._fields)
 _DESCRIBED = Session._fields[1:-1]
 _UNSTORABLE = (UnicodeError, OverflowError, TypeError, sqlite3.IntegrityError, sqlite3.ProgrammingError)

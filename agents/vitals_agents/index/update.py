@@ -6,6 +6,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Callable, Iterator, Sequence
+from importlib import import_module
 from typing import NamedTuple
 
 from vitals_agents.index import database, walk
@@ -89,7 +90,11 @@ def _import(
     if is_shared and database.file_of(db):
         from vitals_agents.index import workers
 
-        with workers.sharing(db, logs, deadline, report) as share:
+        is_first = not db.execute("SELECT 1 FROM models").fetchone()
+        with importing.in_bulk(db), workers.sharing(db, logs, deadline, report) as share:
+            if is_first and deadline == math.inf:
+                # New models are about to need the price list, and later it would load with a core idle.
+                import_module("vitals_agents.index.rates_listed")
             finished = importing.run(db, share, deadline, patience, report)
         finished.update(set(logs).difference(_behind(db, logs)))
     left = [log for log in logs if log not in finished]

@@ -2,6 +2,7 @@
 
 import json
 import re
+import struct
 from datetime import UTC, datetime
 from hashlib import blake2b
 from typing import TypeVar
@@ -11,6 +12,9 @@ import msgspec
 Row = TypeVar("Row")
 _MILLISECONDS_FROM = 1e11
 _MOST_TOKENS = 1 << 40
+# Calls with keywords would cost more than the hash itself.
+_new_hash = blake2b(digest_size=8).copy
+_signed = struct.Struct(">q").unpack
 
 
 def decoded(decoder: "msgspec.json.Decoder[Row]", line: bytes) -> Row | None:
@@ -31,7 +35,10 @@ def decoded(decoder: "msgspec.json.Decoder[Row]", line: bytes) -> Row | None:
 
 def key(text: str) -> int:
     """A record's identity, as a 64-bit integer for SQLite. Begin `text` with the host's name."""
-    return int.from_bytes(blake2b(text.encode("utf-8", "replace"), digest_size=8).digest(), signed=True)
+    hashed = _new_hash()
+    hashed.update(text.encode("utf-8", "replace"))
+    identity: int = _signed(hashed.digest())[0]
+    return identity
 
 
 def moment(stamp: object) -> float | None:

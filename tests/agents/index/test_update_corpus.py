@@ -22,7 +22,8 @@ QUERIES = (
     f"SELECT key, {NAME.format('session')}, time, kind FROM marks",
     "SELECT key, time, outcome, digest FROM results",
     "SELECT host, minutes, time, used_percent FROM limits",
-    f"SELECT host, name, {NAME.format('sessions.parent')}, cwd, branch, version FROM sessions",
+    # A subagent that was echoed before its own log appeared may leave a further, empty session.
+    f"SELECT host, name, {NAME.format('sessions.parent')}, cwd, branch, version FROM sessions WHERE file",
 )
 IMPORT = """
 from vitals_agents.index import database, importing, update
