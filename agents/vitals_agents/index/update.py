@@ -19,6 +19,9 @@ Named = Sequence[tuple[str, str | os.PathLike[str]]]
 SHARED_FROM = 24 << 20
 """Fewer new bytes than this are read before another process could start."""
 
+_WIND_DOWN = 0.3
+"""Seconds for several processes to store, in turn, what they hold."""
+
 _HOOK_PATIENCE = 1.0
 
 
@@ -86,10 +89,11 @@ def _import(
             progress(done, total)
 
     finished: set[Log] = set()
-    is_shared = total >= SHARED_FROM and len(logs) > 1 and deadline - time.monotonic() > 0.5
+    is_shared = total >= SHARED_FROM and len(logs) > 1 and deadline - time.monotonic() > 10 * _WIND_DOWN
     if is_shared and database.file_of(db):
         from vitals_agents.index import workers
 
+        deadline -= _WIND_DOWN
         is_first = not db.execute("SELECT 1 FROM models").fetchone()
         with importing.in_bulk(db), workers.sharing(db, logs, deadline, report) as share:
             if is_first and deadline == math.inf:
