@@ -21,7 +21,7 @@ GROUPS: dict[str, list[Callable[..., None] | typer.Typer]] = {
     "Agents": [cost.cost],
     "Set up": [install.install, install.uninstall, setup.run, setup.demo],
 }
-HIDDEN: list[Callable[..., None] | typer.Typer] = [setup.shims]
+HIDDEN: list[Callable[..., None] | typer.Typer] = [setup.shims, setup.mcp]
 
 
 def _root(

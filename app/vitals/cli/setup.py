@@ -44,6 +44,13 @@ def run(command: Annotated[list[str], typer.Argument(metavar="-- CMD…", help="
         raise typer.Exit(127 if isinstance(error, FileNotFoundError) else 126) from None
 
 
+def mcp() -> None:
+    """Serve the reports to an agent over stdio."""
+    from vitals.mcp import serve
+
+    serve()
+
+
 def demo() -> None:
     """Watch a refusal, a change, a wipe and an undo, on a throwaway crontab."""
     from vitals.demo import play

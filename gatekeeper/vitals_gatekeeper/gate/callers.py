@@ -27,10 +27,10 @@ class Caller(NamedTuple):
     alias: str | None = None
 
 
-def current() -> Caller:
+def current(env: Mapping[str, str] = os.environ) -> Caller:
     lineage = processes.lineage()
     programs = {process.pid: program_name(process) for process in lineage[1:]}
-    return identify(os.environ, lineage, programs, has_terminal())
+    return identify(env, lineage, programs, has_terminal())
 
 
 def program_name(process: Process) -> str:

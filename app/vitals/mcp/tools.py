@@ -1,0 +1,84 @@
+"""The tools. Their names, arguments and docstrings are what the agent reads, so they are kept short."""
+
+import contextlib
+import time
+from typing import Literal
+
+from mcp.server.mcpserver import Context
+
+from vitals.mcp.fitting import fitted
+from vitals.mcp.identity import caller_of, look_as
+from vitals.reports import changes, cost, diffs, doctor, filters, inventory, shadow, summary
+from vitals.reports.inventory import Inventory
+from vitals_agents.index import database, update
+
+_SUMMARY_CHARACTERS = 600
+_INDEXING_SECONDS = 20
+_TABLE_WIDTH = 110
+
+
+def vitals_summary(context: Context) -> str:
+    """What runs on this machine, what is broken, and what changed since you last looked.
+    Call it before changing cron, systemd or launchd."""
+    seen = look_as(caller_of(context))
+    report = summary.of_look(seen, inventory.scan(seen.sources), stamped=True)
+    return fitted(summary.lines(report), "vitals_changes", _SUMMARY_CHARACTERS)
+
+
+def _look(context: Context, *, stock: bool = False) -> tuple[Inventory, list[str]]:
+    caller = caller_of(context)
+    seen = look_as(caller)
+    return inventory.scan(seen.sources, stock=stock), summary.news(seen, caller)
+
+
+def vitals_shadow(
+    context: Context, text: str = "", stale: bool = False, next: str = "", all: bool = False
+) -> str:
+    """List jobs, MCP servers, skills and hooks. text: search. stale: only broken ones.
+    next: an agenda, such as "12h". all: include the system's own. Counts as a look."""
+    within = filters.duration(next, "next") if next else None
+    scanned, news = _look(context, stock=all)
+    rows = shadow.report(scanned.items, time.time(), text=text, stale=stale, within=within)
+    listed = list(shadow.lines(rows) if within is None else shadow.agenda_lines(rows)) or ["Nothing found."]
+    return fitted([*news, *map(inventory.fault_line, scanned.faults), *listed], "narrow it with text")
+
+
+def vitals_doctor(context: Context, section: str = "") -> str:
+    """What is broken, each with a fix. section: gate, jobs, drift, readiness or footprint. Counts as a look."""
+    sections = doctor.chosen(section or None)
+    scanned, news = _look(context)
+    return fitted([*news, *doctor.lines(doctor.report(scanned, sections))], "ask for one section")
+
+
+def vitals_changes(limit: int = 10, diff: str = "") -> str:
+    """Who changed which scheduled jobs, newest first. diff: a change's number or a snapshot id, to see its lines."""
+    if diff:
+        return fitted(diffs.lines(diffs.report(diff, None)), "run `vitals diff`")
+    changes.catch_up()
+    most = min(max(limit, 1), 100)
+    rows = changes.log(most + 1)
+    lines = [line for row in rows[:most] for line in changes.entry_lines(row)] or ["No changes recorded yet."]
+    return fitted(
+        lines + ["Older changes left out: run `vitals log -n 0`."] * (len(rows) > most), "run `vitals log`"
+    )
+
+
+def vitals_usage(
+    by: Literal["day", "week", "month", "project", "branch", "model", "session", "host"] = "day",
+    since: str = "7d",
+    until: str = "",
+    host: str = "",
+) -> str:
+    """Tokens and cost from the agents' logs. since, until: a date or a length such as "7d"; empty for all."""
+    zone = filters.zone_of(None)
+    start, end = filters.window(since or None, until or None, zone)
+    with contextlib.closing(database.connect()) as db:
+        complete = update.catch_up(db, seconds=_INDEXING_SECONDS).complete
+        hosts = filters.hosts_named([host] if host else None)
+        report = cost.report(db, by, zone, since=start, until=end, hosts=hosts, complete=complete)
+    table = cost.table(report, _TABLE_WIDTH, bars=False)
+    # The total and the caveats come first, so that cutting a long table never loses them.
+    return fitted([*cost.caveats(report), table[0], *table[1:][-1:], *table[1:-1]], "run `vitals cost`")
+
+
+TOOLS = (vitals_summary, vitals_shadow, vitals_doctor, vitals_changes, vitals_usage)
