@@ -1,6 +1,5 @@
 """The tools. Their names, arguments and docstrings are what the agent reads, so they are kept short."""
 
-import contextlib
 import time
 from typing import Literal
 
@@ -9,8 +8,8 @@ from mcp.server.mcpserver import Context
 from vitals.mcp.fitting import fitted
 from vitals.mcp.identity import caller_of, look_as
 from vitals.reports import changes, cost, diffs, doctor, filters, inventory, shadow, summary
+from vitals.reports.indexed import indexed
 from vitals.reports.inventory import Inventory
-from vitals_agents.index import database, update
 
 _SUMMARY_CHARACTERS = 600
 _INDEXING_SECONDS = 20
@@ -44,14 +43,16 @@ def vitals_shadow(
 
 
 def vitals_doctor(context: Context, section: str = "") -> str:
-    """What is broken, each with a fix. section: gate, jobs, drift, readiness or footprint. Counts as a look."""
+    """What is broken, each with a fix. section: gate, jobs, drift, readiness or footprint.
+    Counts as a look."""
     sections = doctor.chosen(section or None)
     scanned, news = _look(context)
     return fitted([*news, *doctor.lines(doctor.report(scanned, sections))], "ask for one section")
 
 
 def vitals_changes(limit: int = 10, diff: str = "") -> str:
-    """Who changed which scheduled jobs, newest first. diff: a change's number or a snapshot id, to see its lines."""
+    """Who changed which scheduled jobs, newest first.
+    diff: a change's number or a snapshot id, to see its lines."""
     if diff:
         return fitted(diffs.lines(diffs.report(diff, None)), "run `vitals diff`")
     changes.catch_up()
@@ -72,8 +73,7 @@ def vitals_usage(
     """Tokens and cost from the agents' logs. since, until: a date or a length such as "7d"; empty for all."""
     zone = filters.zone_of(None)
     start, end = filters.window(since or None, until or None, zone)
-    with contextlib.closing(database.connect()) as db:
-        complete = update.catch_up(db, seconds=_INDEXING_SECONDS).complete
+    with indexed(_INDEXING_SECONDS) as (db, complete):
         hosts = filters.hosts_named([host] if host else None)
         report = cost.report(db, by, zone, since=start, until=end, hosts=hosts, complete=complete)
     table = cost.table(report, _TABLE_WIDTH, bars=False)

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from vitals.reports import cost
-from vitals_agents.index import database, update, usage
+from vitals.reports.indexed import indexed
+from vitals_agents.index import usage
 from vitals_core.errors import VitalsError, cause
 from vitals_core.redact import shown
 from vitals_core.words import compact
@@ -18,13 +19,9 @@ _INDEXING_SECONDS = 0.55
 def report(now: float) -> dict[str, Any]:
     """Trouble with the index must not stop a look, which the gate depends on."""
     try:
-        db = database.connect()
-        try:
-            complete = update.catch_up(db, seconds=_INDEXING_SECONDS).complete
+        with indexed(_INDEXING_SECONDS) as (db, complete):
             total = usage.total(db, since=now - _WEEK, until=now + 60, hosts=())
             subscribed = bool(set(usage.on_subscription(db)) & set(total.hosts))
-        finally:
-            db.close()
     except (OSError, sqlite3.Error, VitalsError) as error:
         return {"unavailable": shown(cause(error))}
     return cost.figures(total) | {"partial": not complete, "subscription": subscribed}
