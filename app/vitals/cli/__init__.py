@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from vitals.cli import changes, cost, install, look, retire, reverting, setup
+from vitals.cli import changes, cost, install, look, retire, reverting, service, setup
 from vitals.cli.output import AsJson, warn
 from vitals_core.errors import UsageError, VitalsError, cause
 from vitals_core.redact import shown
@@ -19,7 +19,7 @@ GROUPS: dict[str, list[Callable[..., None] | typer.Typer]] = {
         *(changes.snapshot, changes.snapshots, changes.verify, changes.prune),
     ],
     "Agents": [cost.cost],
-    "Set up": [install.install, install.uninstall, setup.run, setup.demo],
+    "Set up": [install.install, install.uninstall, service.service, setup.run, setup.demo],
 }
 HIDDEN: list[Callable[..., None] | typer.Typer] = [setup.shims, setup.mcp]
 

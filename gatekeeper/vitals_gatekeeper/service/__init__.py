@@ -1,0 +1,1 @@
+"""One small loop that journals what went round the shims and runs the periodic steps."""

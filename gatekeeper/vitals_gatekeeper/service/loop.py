@@ -1,0 +1,89 @@
+"""The loop. Watchers and buses only name suspects; one task looks at them, a look at a time."""
+
+import asyncio
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from vitals_core.errors import cause
+from vitals_core.redact import shown
+from vitals_gatekeeper.service import bus, observing, status, steps, upgrades
+from vitals_gatekeeper.service.status import Board
+from vitals_gatekeeper.service.steps import Step
+from vitals_gatekeeper.service.watching import Watcher
+from vitals_shims.real import find_real
+from vitals_snapshots.schedulers.launchd import state as launchd
+from vitals_snapshots.schedulers.systemd import folders
+
+_TICK_SECONDS = 0.5
+_RETRY_SECONDS = 5
+# How often a source is looked at unprompted. launchd has no signal for loading and unloading.
+_SWEEPS = {observing.EVERYTHING: 300, launchd.USER: 30}
+
+
+def serve(table: Sequence[Step] = steps.STEPS) -> None:
+    """Run until told to stop. After an upgrade, this process becomes the new code."""
+    with status.only_instance():
+        is_upgraded = asyncio.run(_run(table, Board()))
+    if is_upgraded:
+        status.say("upgraded; restarting")
+        os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
+
+
+async def _run(table: Sequence[Step], board: Board) -> bool:
+    stop = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    suspects = {observing.EVERYTHING}
+    managers = (folders.USER, folders.SYSTEM) if find_real("systemctl") else ()
+    work = (
+        stop.wait(),
+        upgrades.until_upgraded(),
+        _observe(suspects, board),
+        *(_sweep(suspects, name, seconds) for name, seconds in _SWEEPS.items()),
+        *(bus.listen(name, suspects.add, board) for name in managers),
+        *(steps.repeat(step, board) for step in table),
+    )
+    tasks = [asyncio.create_task(coroutine) for coroutine in work]
+    ended, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    for task in tasks:
+        task.cancel()
+    await asyncio.wait(tasks)
+    for task in ended:
+        task.result()  # A fault of the loop itself ends the process, and the manager starts another.
+    return not stop.is_set()
+
+
+async def _sweep(suspects: set[str], name: str, seconds: float) -> None:
+    while True:
+        await asyncio.sleep(seconds)
+        suspects.add(name)
+
+
+async def _observe(suspects: set[str], board: Board) -> None:
+    watcher = Watcher(suspects.add)
+    try:
+        while True:
+            watcher.tick()
+            # Waiting here lets a burst, such as an editor's save or `enable --now`, become one change.
+            due = bool(suspects)
+            await asyncio.sleep(_TICK_SECONDS)
+            if due:
+                await _look(suspects, watcher, board)
+    finally:
+        watcher.close()
+
+
+async def _look(suspects: set[str], watcher: Watcher, board: Board) -> None:
+    names = set(suspects)
+    suspects.clear()
+    try:
+        suspects |= await asyncio.to_thread(observing.observe, names)
+        watcher.follow(observing.recorded_files())
+    except Exception as error:
+        suspects |= names
+        board.note_step("observe", shown(cause(error)) or type(error).__name__)
+        await asyncio.sleep(_RETRY_SECONDS)
+    else:
+        board.note_step("observe", None)
