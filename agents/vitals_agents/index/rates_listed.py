@@ -1,13 +1,12 @@
-"""Rates from genai-prices. Importing this module is slow, so `prices` keeps its answers in the index."""
+"""Rates from genai-prices. Loading its list takes time, so `prices` keeps its answers in the index."""
 
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, time
 from itertools import pairwise, product
 
-from genai_prices import types
-from genai_prices.data_snapshot import find_provider_by_id, get_snapshot
-
+from vitals_agents.index import price_list
+from vitals_agents.index.price_list import Entry, matches, seller_named
 from vitals_agents.index.rates import DAY, UNBOUNDED, Prices, Rate, filled, plain_name, undated
 
 _CLASSES = ("input", "output", "cache_read", "cache_write", "cache_write_1h")
@@ -21,17 +20,16 @@ _RELEASE = re.compile(
 
 def rates_of(model: str, provider: str, speed: str) -> list[Rate]:
     info = find(model, provider)
-    if info is None:
+    if info is None or not all(map(price_list.is_understood, price_list.constraints(info))):
         return []
     rates = []
     dates, hours = _edges(info)
     for (since, until), (opens, closes) in product(pairwise(dates), pairwise(hours)):
         moment = datetime.fromtimestamp(max(since, 0) + opens, UTC)
-        standard = info.get_prices(moment)
         special = _at_speed(info, speed, moment)
         if speed and not {"input_mtok", "output_mtok"} <= special.keys():
             continue
-        listed = {key: value for key, value in vars(standard).items() if value is not None}
+        listed = price_list.standard_prices(info, moment)
         own_steps = _steps(special)
         for above, up_to in pairwise([-UNBOUNDED, *sorted(_steps(listed) | own_steps), UNBOUNDED]):
             # A speed with one flat price says nothing of prompts for which the standard price rises.
@@ -42,82 +40,75 @@ def rates_of(model: str, provider: str, speed: str) -> list[Rate]:
     return rates
 
 
-def find(model: str, provider: str) -> types.ModelInfo | None:
+def find(model: str, provider: str) -> Entry | None:
     """The model in the list of the provider that served it, or else in its maker's."""
     if _LOCAL.search(provider.lower()):
         return None
     for seller, name in _places(plain_name(model), provider):
         # The library's aliases spell a date with dashes, and some gateways without.
         for spelling in (name, re.sub(r"-(20\d\d)(\d\d)(\d\d)$", r"-\1-\2-\3", name)):
-            for info in seller.models:
-                if info.is_match(spelling) and _is_named(info, spelling):
+            models: list[Entry] = seller.models
+            for info in models:
+                if matches(info.match, spelling) and _is_named(info, spelling):
                     return info
     return None
 
 
-def _places(name: str, provider: str) -> Iterator[tuple[types.Provider, str]]:
-    sellers = get_snapshot().providers
+def _places(name: str, provider: str) -> Iterator[tuple[Entry, str]]:
     prefix, _, bare = name.rpartition("/")
     bedrock = "aws" if "anthropic." in name else ""
     for seller_id, spelling in ((provider, name), (bedrock, name), (prefix, bare)):
-        if seller_id and (seller := find_provider_by_id(sellers, seller_id)):
+        if seller_id and (seller := seller_named(seller_id)):
             yield seller, spelling
     for spelling in (name,) if _LOCAL.search(prefix) else (name, bare):
-        for seller in sellers:
-            if seller.model_match and seller.model_match.is_match(spelling):
+        for seller in price_list.sellers():
+            if matches(seller.model_match, spelling):
                 yield seller, spelling
         # The library takes GLM's maker to be its Chinese shop, which lists only some of the models.
-        if spelling.startswith("glm-") and (abroad := find_provider_by_id(sellers, "zai")):
+        if spelling.startswith("glm-") and (abroad := seller_named("zai")):
             yield abroad, spelling
 
 
-def _is_named(info: types.ModelInfo, name: str) -> bool:
+def _is_named(info: Entry, name: str) -> bool:
     """The library also matches by prefix, which would price a `claude-opus-4-10` as `claude-opus-4-1`."""
     unreleased = _RELEASE.sub("", name)
     spellings = {name, undated(name), unreleased, undated(unreleased)}
     return info.id.lower() in spellings or _lists(info.match, spellings)
 
 
-def _lists(clause: types.MatchLogic, spellings: set[str]) -> bool:
-    if isinstance(clause, types.ClauseOr | types.ClauseAnd):
-        parts = clause.or_ if isinstance(clause, types.ClauseOr) else clause.and_
+def _lists(clause: Entry, spellings: set[str]) -> bool:
+    if parts := getattr(clause, "or_", None) or getattr(clause, "and_", None):
         return any(_lists(part, spellings) for part in parts)
-    if isinstance(clause, types.ClauseRegex):
+    if hasattr(clause, "regex"):
         return any(re.fullmatch(clause.regex, spelling) for spelling in spellings)
     (text,) = vars(clause).values()
     return text.lower().strip("-@/") in spellings
 
 
-def _edges(info: types.ModelInfo) -> tuple[list[float], list[int]]:
+def _edges(info: Entry) -> tuple[list[float], list[int]]:
     """The moments, and the seconds of the UTC day, at which the model's price may change."""
     dates, hours = {-UNBOUNDED, UNBOUNDED}, {0, DAY}
-    constraints = [each.constraint for each in info.prices] if isinstance(info.prices, list) else []
-    for constraint in constraints + [variant.constraint for variant in info.price_variants or ()]:
-        if isinstance(constraint, types.StartDateConstraint):
+    for constraint in price_list.constraints(info):
+        if hasattr(constraint, "start_date"):
             dates.add(datetime.combine(constraint.start_date, time(), UTC).timestamp())
-        elif isinstance(constraint, types.TimeOfDateConstraint):
-            for edge in (constraint.start_time, constraint.end_time):
-                hours.add(
-                    int(datetime.combine(datetime(2000, 1, 1), edge, edge.tzinfo or UTC).timestamp()) % DAY
-                )
+        else:
+            hours.update(map(price_list.second_of_day, (constraint.start_time, constraint.end_time)))
     return sorted(dates), sorted(hours)
 
 
-def _at_speed(info: types.ModelInfo, speed: str, moment: datetime) -> dict[str, object]:
+def _at_speed(info: Entry, speed: str, moment: datetime) -> dict[str, object]:
     """Only what is listed for this speed: the library would fall back to the standard price in silence."""
     context = dict.fromkeys(("speed", "service_tier", "processing"), speed)
     found: dict[str, object] = {}
     for variant in info.price_variants or ():
-        if variant.when.items() <= context.items() and (
-            not variant.constraint or variant.constraint.active(moment)
-        ):
-            found = {key: value for key, value in vars(variant.prices).items() if value is not None} | found
+        if variant.when.items() <= context.items() and price_list.applies(variant.constraint, moment):
+            found = price_list.stated(variant.prices) | found
     return found
 
 
 def _steps(listed: dict[str, object]) -> set[float]:
     prices = (listed.get(f"{name}_mtok") for name in _CLASSES)
-    return {tier.start for price in prices if isinstance(price, types.TieredPrices) for tier in price.tiers}
+    return {tier.start for price in prices if isinstance(price, Entry) for tier in price.tiers}
 
 
 def _prices(model: str, listed: dict[str, object], above: float) -> Prices | None:
@@ -130,6 +121,7 @@ def _prices(model: str, listed: dict[str, object], above: float) -> Prices | Non
 
 
 def _past(price: object, above: float) -> float:
-    if isinstance(price, types.TieredPrices):
-        price = next((tier.price for tier in reversed(price.tiers) if tier.start <= above), price.base)
+    if isinstance(price, Entry):
+        tiers = sorted(price.tiers, key=lambda tier: tier.start)
+        price = next((tier.price for tier in reversed(tiers) if tier.start <= above), price.base)
     return float(str(price))

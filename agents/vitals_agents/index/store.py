@@ -9,6 +9,8 @@ Three rules make any mix of callers, crashes and orders end in the same rows:
 import os
 import sqlite3
 from collections.abc import Iterable, Sequence
+from functools import reduce
+from operator import iadd
 from typing import Any
 
 from vitals_agents.index.pieces import Piece, Place, described
@@ -30,17 +32,27 @@ _AMOUNTS = ("output", "input", "cache_read", "cache_write", "cache_write_1h", "c
 _LARGER = f"({', '.join('excluded.' + name for name in _AMOUNTS)}) > ({', '.join(_AMOUNTS)})"
 
 
-def _upsert(table: str, columns: Sequence[str], changes: Iterable[str], condition: str = "1") -> str:
-    return (
-        f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))}) "
+_ROWS_AT_ONCE = (64, 8, 1)
+"""A statement for many rows is quicker for each of them, and a few fixed sizes stay compiled."""
+
+
+def _upsert(table: str, columns: Sequence[str], changes: Sequence[str], condition: str) -> dict[int, str]:
+    """By number of rows. A first column `file` takes one parameter for them all.
+
+    Storing a row again is harmless, so OR FAIL can spare SQLite the journal that undoes half a statement.
+    """
+    row = f"({', '.join('?1' if name == 'file' else '?' for name in columns)})"
+    return {
+        size: f"INSERT OR FAIL INTO {table} ({', '.join(columns)}) VALUES {', '.join([row] * size)} "
         f"ON CONFLICT (key) DO UPDATE SET {', '.join(changes)} WHERE {condition}"
-    )
+        for size in _ROWS_AT_ONCE
+    }
 
 
-def _replacing(table: str, fields: Sequence[str], condition: str) -> str:
+def _replacing(table: str, fields: Sequence[str], condition: str) -> dict[int, str]:
     """Between equals the newcomer stands, so that offsets follow a file that was rewritten or copied."""
-    columns = [*fields, "file"]
-    return _upsert(table, columns, (f"{name} = excluded.{name}" for name in columns[1:]), condition)
+    changes = [f"{name} = excluded.{name}" for name in ("file", *fields[1:])]
+    return _upsert(table, ["file", *fields], changes, condition)
 
 
 def _request_change(name: str) -> str:
@@ -54,7 +66,7 @@ def _request_change(name: str) -> str:
     return f"{name} = CASE WHEN {condition} THEN excluded.{name} ELSE {name} END"
 
 
-_REQUEST = _upsert("requests", Request._fields, map(_request_change, Request._fields[1:]))
+_REQUEST = _upsert("requests", Request._fields, [_request_change(name) for name in Request._fields[1:]], "1")
 _CALL = _replacing("calls", Call._fields, _CREDITED)
 _MARK = _replacing("marks", Mark._fields, _CREDITED)
 _RESULT = _replacing("results", Result._fields, _EARLIER)
@@ -113,11 +125,11 @@ def _merge(db: sqlite3.Connection, host: str, file: int, batch: Batch) -> None:
     names.update(name for row in batch.sessions for name in (row.id, row.parent) if name is not None)
     ids = {name: _row_id(db, "sessions", "name", host, name) for name in names}
     _describe(db, file, batch.sessions, ids)
+    _insert(db, _REQUEST, batch.requests, ids)
+    _insert(db, _CALL, batch.calls, ids, file)
+    _insert(db, _MARK, batch.marks, ids, file)
+    _insert(db, _RESULT, batch.results, None, file)
     for statement, rows in (
-        (_REQUEST, [(row[0], ids[row[1]], *row[2:]) for row in batch.requests]),
-        (_CALL, [(row[0], ids[row[1]], *row[2:], file) for row in batch.calls]),
-        (_MARK, [(row[0], ids[row[1]], *row[2:], file) for row in batch.marks]),
-        (_RESULT, [(*row, file) for row in batch.results]),
         (_LIMIT, [(host, ids[row[0]], *row[1:]) for row in batch.limits]),
         ("INSERT OR IGNORE INTO retracted VALUES (?)", [(key,) for key in batch.retracted]),
         (
@@ -127,6 +139,25 @@ def _merge(db: sqlite3.Connection, host: str, file: int, batch: Batch) -> None:
     ):
         if rows:
             db.executemany(statement, rows)
+
+
+def _insert(
+    db: sqlite3.Connection,
+    statements: dict[int, str],
+    rows: Sequence[tuple[Any, ...]],
+    ids: dict[str, int] | None,
+    *shared: int,
+) -> None:
+    """`ids` stand in for the session's name, which is a row's second field."""
+    start = 0
+    for size, statement in statements.items():
+        while len(rows) - start >= size:
+            values: list[Any] = reduce(iadd, rows[start : start + size], [*shared])
+            if ids is not None:
+                sessions = slice(len(shared) + 1, None, len(rows[0]))
+                values[sessions] = map(ids.__getitem__, values[sessions])
+            db.execute(statement, values)
+            start += size
 
 
 def _describe(db: sqlite3.Connection, file: int, sessions: list[Session], ids: dict[str, int]) -> None:

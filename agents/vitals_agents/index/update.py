@@ -6,7 +6,6 @@ import os
 import sqlite3
 import time
 from collections.abc import Callable, Iterator, Sequence
-from importlib import import_module
 from typing import NamedTuple
 
 from vitals_agents.index import database, walk
@@ -45,7 +44,7 @@ def catch_up(
     only: Named | None = None,
     progress: Progress | None = None,
 ) -> Caught:
-    """Read what is new, newest logs first. `only` names logs, or folders of them, each with its host."""
+    """Read what is new, newest first if time is short. `only` names logs or folders, each with a host."""
     deadline = math.inf if seconds is None else time.monotonic() + seconds
     patience = database.PATIENCE if only is None else _HOOK_PATIENCE
     patience = patience if seconds is None else min(patience, max(seconds, 0.05))
@@ -76,7 +75,8 @@ def _import(
 ) -> Caught:
     from vitals_agents.index import importing
 
-    logs = sorted(behind, key=lambda log: -log.modified)
+    # With time for all of them, the largest go first, so that no process is left with a long one at the end.
+    logs = sorted(behind, key=lambda log: -behind[log] if deadline == math.inf else -log.modified)
     total, done, reported = sum(behind.values()), 0, -math.inf
 
     def measure() -> int:
@@ -91,14 +91,14 @@ def _import(
     finished: set[Log] = set()
     is_shared = total >= SHARED_FROM and len(logs) > 1 and deadline - time.monotonic() > 10 * _WIND_DOWN
     if is_shared and database.file_of(db):
-        from vitals_agents.index import workers
+        from vitals_agents.index import price_list, workers
 
         deadline -= _WIND_DOWN
         is_first = not db.execute("SELECT 1 FROM models").fetchone()
         with importing.in_bulk(db), workers.sharing(db, logs, deadline, report) as share:
             if is_first and deadline == math.inf:
                 # New models are about to need the price list, and later it would load with a core idle.
-                import_module("vitals_agents.index.rates_listed")
+                price_list.sellers()
             finished = importing.run(db, share, deadline, patience, report)
         finished.update(set(logs).difference(_behind(db, logs)))
     left = [log for log in logs if log not in finished]
@@ -163,7 +163,7 @@ def _unindexed(host: str, given: str) -> list[Log]:
     log = walk.log_at(host, path)
     if log is None:
         return list(_logs_under(host, [path], set()))
-    return [log] if catalog.reader_of(host).wants(path) else []
+    return [log] if catalog.place_of(host).wants(path) else []
 
 
 def _roots(host: str) -> list[str]:
@@ -178,8 +178,8 @@ def _logs_under(host: str, roots: list[str], refusals: set[tuple[str, bytes, str
     def refused(folder: str, error: OSError) -> None:
         refusals.add((host, os.fsencode(folder + "/"), cause(error)))
 
-    wants = catalog.reader_of(host).wants
-    for path in walk.files_under(roots, refused):
+    _, wants, skipped = catalog.place_of(host)
+    for path in walk.files_under(roots, refused, skipped):
         if wants(path) and (log := walk.log_at(host, path)):
             yield log
 

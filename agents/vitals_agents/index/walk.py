@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from typing import NamedTuple
 
 
@@ -36,11 +36,18 @@ def log_at(host: str, path: str) -> Log | None:
     return Log(host, path, stamp, status.st_size, modified)
 
 
-def files_under(roots: Iterable[str], refused: Callable[[str, OSError], None]) -> Iterator[str]:
+def files_under(
+    roots: Iterable[str], refused: Callable[[str, OSError], None], skipped: Container[str] = ()
+) -> Iterator[str]:
     """Regular files at every depth, once each however the roots overlap. Only a root may be a symlink."""
     seen = set()
-    for root in roots:
-        folders = [(root, os.path.realpath(root))]
+    for root in _in_order(roots):
+        real = os.path.realpath(root)
+        if real not in seen and os.path.isfile(root):
+            seen.add(real)
+            if os.path.dirname(real) not in seen:
+                yield root
+        folders = [(root, real)]
         while folders:
             folder, real = folders.pop()
             if real in seen:
@@ -51,7 +58,7 @@ def files_under(roots: Iterable[str], refused: Callable[[str, OSError], None]) -
                     for entry in entries:
                         if entry.is_file(follow_symlinks=False):
                             yield entry.path
-                        elif entry.is_dir(follow_symlinks=False):
+                        elif entry.is_dir(follow_symlinks=False) and entry.name not in skipped:
                             folders.append((entry.path, f"{real}/{entry.name}"))
             except (FileNotFoundError, NotADirectoryError):
                 pass
@@ -62,12 +69,20 @@ def files_under(roots: Iterable[str], refused: Callable[[str, OSError], None]) -
 def as_walked(path: str, roots: Iterable[str]) -> str | None:
     """Spell `path` as a walk of `roots` would. None if a symlink inside a root leads it out of them."""
     real, led_out = os.path.realpath(path), False
-    for root in roots:
+    for root in _in_order(roots):
         real_root = os.path.realpath(root)
         if (real + "/").startswith(real_root + "/"):
             return root + real[len(real_root) :]
         led_out = led_out or path.startswith(root + "/")
     return None if led_out else path
+
+
+def _in_order(roots: Iterable[str]) -> list[str]:
+    """Roots that are files come last, since a folder may hold them. No log is opened through a symlink."""
+    return [
+        os.path.realpath(root) if os.path.islink(root) and os.path.isfile(root) else root
+        for root in sorted(roots, key=os.path.isfile)
+    ]
 
 
 def _regular(path: str) -> os.stat_result | None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import cast
 
 from vitals_agents.hosts import HOSTS
-from vitals_agents.logs import settings
+from vitals_agents.logs import places, settings
 from vitals_agents.logs.reader import Reader
 
 _BUILT_IN = {host.name: host for host in HOSTS}
@@ -47,7 +47,15 @@ def reader_of(host: str) -> Reader:
 
 def roots_of(host: str) -> list[Path]:
     """With the extra folders of config. They need not exist."""
-    return reader_of(host).roots(settings.load().folders.get(host, ()))
+    return place_of(host).roots(settings.load().folders.get(host, ()))
+
+
+def place_of(host: str) -> places.Place:
+    """Imports no built-in reader."""
+    if host in _BUILT_IN:
+        return places.OF[host]
+    reader = reader_of(host)
+    return places.Place(reader.roots, reader.wants)
 
 
 def revision(host: str) -> str:

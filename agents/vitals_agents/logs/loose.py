@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -79,12 +79,6 @@ def side_bytes(path: Path) -> bytes:
 
 def side_file(path: Path) -> Fields:
     return fields(parsed(side_bytes(path)))
-
-
-def log_folders(own: Sequence[Path], extra: Sequence[Path], below: str) -> list[Path]:
-    """An extra folder is a host's folder if it has `below` in it, and otherwise holds logs itself."""
-    named = [folder / below if os.path.isdir(folder / below) else folder for folder in extra]
-    return list(dict.fromkeys([folder / below for folder in own] + named))
 
 
 def call(key: int, session: str, time: float, tool: str, offset: int, arguments: object) -> Call:

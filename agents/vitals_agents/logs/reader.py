@@ -15,7 +15,7 @@ Lines = Iterable[tuple[int, bytes]]
 
 class Reader(Protocol):
     def roots(self, extra: Sequence[Path]) -> list[Path]:
-        """The folders to search at every depth. `extra` are host folders or log folders from config."""
+        """Folders to search at every depth, or files. `extra` are host folders or log folders from config."""
 
     def wants(self, path: str) -> bool:
         """Whether a file under a root is a log, by its path alone."""

@@ -59,7 +59,7 @@ def toy(home, monkeypatch):
     roots = [root]
     monkeypatch.setattr(catalog, "readers", lambda: {"toy": reader})
     monkeypatch.setattr(catalog, "reader_of", lambda host: reader)
-    monkeypatch.setattr(catalog, "roots_of", lambda host: roots)
+    reader.roots = lambda extra: roots
 
     def output(**options):
         reader.seen.clear()

@@ -1,14 +1,12 @@
 """Copilot CLI's event logs. A subagent's events are in its parent's file."""
 
 import re
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
 
-from vitals_agents import hosts
-from vitals_agents.logs import tool_use
+from vitals_agents.logs import places, tool_use
 from vitals_agents.logs.decoding import key, moment, tokens
 from vitals_agents.logs.reader import Lines, State
 from vitals_agents.logs.records import Batch, CallKind, Mark, MarkKind, Outcome, Request, Session
@@ -94,14 +92,7 @@ _SHELL_ID = re.compile(r"(?<=<)shellId: \S+ ")
 _BAD_EXIT = re.compile(r"(?:exited|completed) with exit code -?[1-9]\d*>\s*$")
 
 
-def roots(extra: Sequence[Path]) -> list[Path]:
-    return [hosts.by_name("copilot").folder() / "session-state", *extra]
-
-
-def wants(path: str) -> bool:
-    """Older releases keep one ID.jsonl for each session, with no folder."""
-    folder, _, name = path.rpartition("/")
-    return name == "events.jsonl" or (name.endswith(".jsonl") and folder.endswith("/session-state"))
+roots, wants, _ = places.OF["copilot"]
 
 
 def is_lines(path: str) -> bool:

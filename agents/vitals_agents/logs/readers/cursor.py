@@ -4,24 +4,16 @@ So a row is dated by its position, a microsecond a byte back from the file's las
 """
 
 import os
-from collections.abc import Sequence
 from pathlib import Path
 
-from vitals_agents import hosts
-from vitals_agents.logs import decoding, loose
+from vitals_agents.logs import decoding, loose, places
 from vitals_agents.logs.reader import Lines, State
 from vitals_agents.logs.records import Batch, Mark, Session
 
-_TRANSCRIPTS = "agent-transcripts"
 _SECONDS_PER_BYTE = 1e-6
 
 
-def roots(extra: Sequence[Path]) -> list[Path]:
-    return loose.log_folders([hosts.by_name("cursor").folder()], extra, "projects")
-
-
-def wants(path: str) -> bool:
-    return path.endswith(".jsonl") and f"/{_TRANSCRIPTS}/" in path
+roots, wants, _ = places.OF["cursor"]
 
 
 def is_lines(path: str) -> bool:
@@ -73,5 +65,7 @@ def _tool(block: loose.Fields) -> str:
 def _session(file: Path) -> Session:
     parent = file.parent.parent.name if file.parent.name == "subagents" else None
     # The project folder's name is its path with every separator lost, so only this file can tell.
-    trusted = loose.side_file(Path(str(file).rpartition(f"/{_TRANSCRIPTS}/")[0], ".workspace-trusted"))
+    trusted = loose.side_file(
+        Path(str(file).rpartition(f"/{places.CURSOR_TRANSCRIPTS}/")[0], ".workspace-trusted")
+    )
     return Session(file.stem, parent, cwd=loose.text(trusted, "workspacePath") or None)

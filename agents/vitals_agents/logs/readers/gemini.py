@@ -2,14 +2,12 @@
 
 import hashlib
 import re
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from vitals_agents import hosts
-from vitals_agents.logs import tool_use
+from vitals_agents.logs import places, tool_use
 from vitals_agents.logs.decoding import decoded, key, moment, tokens
 from vitals_agents.logs.reader import Lines, State
 from vitals_agents.logs.records import Batch, CallKind, Mark, MarkKind, Outcome, Request, Session
@@ -70,12 +68,7 @@ _EXIT_CODE = re.compile(r"(?m)^Exit Code: (\S+)")
 _INJECTED = ("<session_context>", "<state_snapshot>", "This is the Gemini CLI.", "System: Please continue")
 
 
-def roots(extra: Sequence[Path]) -> list[Path]:
-    return [hosts.by_name("gemini").folder() / "tmp", *extra]
-
-
-def wants(path: str) -> bool:
-    return path.endswith((".jsonl", ".json")) and "chats" in path.split("/")[-3:-1]
+roots, wants, _ = places.OF["gemini"]
 
 
 def is_lines(path: str) -> bool:

@@ -1,15 +1,12 @@
 """pi's session files. A fork copies entries with their times, so keys leave out the session."""
 
-import os
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from vitals_agents import hosts
-from vitals_agents.logs import tool_use
-from vitals_agents.logs.decoding import decoded, key, moment, tokens
+from vitals_agents.logs import places, tool_use
+from vitals_agents.logs.decoding import key, moment, tokens
 from vitals_agents.logs.reader import Lines, State
 from vitals_agents.logs.records import Batch, CallKind, Mark, MarkKind, Request, Session
 from vitals_agents.logs.tool_use import Site, field, text_of
@@ -52,24 +49,10 @@ class _Entry(msgspec.Struct, rename="camel"):
 
 
 _ENTRY = msgspec.json.Decoder(_Entry)
-_SETTINGS = msgspec.json.Decoder(dict[str, Any])
 _KINDS: dict[str, CallKind] = {"bash": "shell", "read": "read", "edit": "edit", "write": "edit"}
 
 
-def roots(extra: Sequence[Path]) -> list[Path]:
-    folder = hosts.by_name("pi").folder()
-    try:
-        settings = decoded(_SETTINGS, (folder / "settings.json").read_text("utf-8-sig", "replace").encode())
-    except OSError:
-        settings = None
-    named = (os.environ.get("PI_CODING_AGENT_SESSION_DIR", ""), field(settings, "sessionDir"))
-    # A relative folder is inside each project, where it cannot be found from here.
-    moved = [Path(path) for path in map(os.path.expanduser, named) if os.path.isabs(path)]
-    return [folder / "sessions", *moved, *extra]
-
-
-def wants(path: str) -> bool:
-    return path.endswith(".jsonl")
+roots, wants, _ = places.OF["pi"]
 
 
 def is_lines(path: str) -> bool:

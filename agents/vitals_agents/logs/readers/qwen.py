@@ -1,14 +1,11 @@
 """Qwen Code's chat logs and its usage ledger. Either may be missing, so both yield each request."""
 
-import os
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from vitals_agents import hosts
-from vitals_agents.logs import tool_use
+from vitals_agents.logs import places, tool_use
 from vitals_agents.logs.decoding import key, moment, tokens
 from vitals_agents.logs.reader import Lines, State
 from vitals_agents.logs.readers.gemini import command_failed, response_text
@@ -99,16 +96,7 @@ _KINDS: dict[str, CallKind] = {
 }
 
 
-def roots(extra: Sequence[Path]) -> list[Path]:
-    folders = [hosts.by_name("qwen").folder()]
-    if moved := os.environ.get("QWEN_RUNTIME_DIR"):
-        folders.append(Path(os.path.abspath(os.path.expanduser(moved))))
-    return [*(folder / name for folder in folders for name in ("projects", "tmp", "usage")), *extra]
-
-
-def wants(path: str) -> bool:
-    in_chats = not {"chats", "subagents"}.isdisjoint(path.split("/")[-3:-1])
-    return path.endswith(".jsonl") and (in_chats or _is_ledger(path))
+roots, wants, _ = places.OF["qwen"]
 
 
 def is_lines(path: str) -> bool:
@@ -116,7 +104,7 @@ def is_lines(path: str) -> bool:
 
 
 def read(path: str, lines: Lines, state: State, batch: Batch) -> None:
-    if _is_ledger(path):
+    if places.is_qwen_ledger(path):
         for _, spent in tool_use.rows(_SPENT, lines, batch, b'Tokens"'):
             _add_request(spent, _LEDGER, None, batch)
         return
@@ -124,10 +112,6 @@ def read(path: str, lines: Lines, state: State, batch: Batch) -> None:
         if record.type:
             record.session_id = record.session_id or Path(path).stem
             _add_record(record, record.agent_id or record.session_id, offset, state, batch)
-
-
-def _is_ledger(path: str) -> bool:
-    return os.path.basename(path).startswith("token-usage-")
 
 
 def _add_request(spent: _Spent, rank: int, branch: str | None, batch: Batch) -> None:

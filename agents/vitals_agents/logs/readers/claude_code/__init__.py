@@ -1,31 +1,10 @@
 """Claude Code's logs: JSON Lines under `projects/`, one file for each session and each subagent."""
 
-import os
-from collections.abc import Sequence
-from pathlib import Path
-
+from vitals_agents.logs import places
 from vitals_agents.logs.reader import Lines, State
 from vitals_agents.logs.records import Batch
 
-
-def roots(extra: Sequence[Path]) -> list[Path]:
-    moved = os.environ.get("CLAUDE_CONFIG_DIR", "").strip()
-    names = [moved] if os.path.isdir(moved) else [name.strip() for name in moved.split(",") if name.strip()]
-    config = os.environ.get("XDG_CONFIG_HOME") or "~/.config"
-    names = names or ["~/.claude", f"{config}/claude", "~/.config/claude"]
-    folders = [Path(os.path.expanduser(name)).absolute() for name in names]
-    found = [
-        folder
-        if folder.name == "projects" and not os.path.isdir(folder / "projects")
-        else folder / "projects"
-        for folder in folders
-    ]
-    found += [folder / "projects" if os.path.isdir(folder / "projects") else folder for folder in extra]
-    return list(dict.fromkeys(found))
-
-
-def wants(path: str) -> bool:
-    return path.endswith((".jsonl", "/calls.jsonl.record"))
+roots, wants, _ = places.OF["claude-code"]
 
 
 def is_lines(path: str) -> bool:

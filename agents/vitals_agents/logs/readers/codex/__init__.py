@@ -1,18 +1,13 @@
 """Codex rollout files, in the legacy and the paginated format."""
 
-import os
-from collections.abc import Sequence
-from pathlib import Path
-
 import msgspec
 
-from vitals_agents import hosts
+from vitals_agents.logs import places
 from vitals_agents.logs.decoding import decoded, key, moment
 from vitals_agents.logs.reader import Lines, State
 from vitals_agents.logs.readers.codex import rows, tools, usage
 from vitals_agents.logs.readers.codex.rows import Item, Payload, inside, text
 from vitals_agents.logs.readers.codex.thread import (
-    LOG_FOLDERS,
     Thread,
     describe,
     enter_turn,
@@ -30,15 +25,7 @@ _SPAWNS = ("SubAgentActivity", "CollabAgentToolCall", "sub_agent_activity", "col
 _CHATTER = frozenset(("agent_message", "agent_reasoning"))
 
 
-def roots(extra: Sequence[Path]) -> list[Path]:
-    found = [hosts.by_name("codex").folder() / name for name in LOG_FOLDERS]
-    for folder in extra:
-        found += [folder / name for name in LOG_FOLDERS if os.path.isdir(folder / name)] or [folder]
-    return list(dict.fromkeys(found))
-
-
-def wants(path: str) -> bool:
-    return path.endswith(".jsonl") and os.path.basename(path) not in ("history.jsonl", "session_index.jsonl")
+roots, wants, _ = places.OF["codex"]
 
 
 def is_lines(path: str) -> bool:

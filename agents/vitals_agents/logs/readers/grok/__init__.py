@@ -3,21 +3,13 @@
 Usage comes from `usage.json` where a session has one, and else from `updates.jsonl`, never from both.
 """
 
-from collections.abc import Sequence
 from pathlib import Path
 
-from vitals_agents import hosts
-from vitals_agents.logs import loose
+from vitals_agents.logs import places
 from vitals_agents.logs.reader import Lines, State
 from vitals_agents.logs.records import Batch
 
-
-def roots(extra: Sequence[Path]) -> list[Path]:
-    return loose.log_folders([hosts.by_name("grok").folder()], extra, "sessions")
-
-
-def wants(path: str) -> bool:
-    return path.endswith(("/updates.jsonl", "/usage.json"))
+roots, wants, _ = places.OF["grok"]
 
 
 def is_lines(path: str) -> bool:

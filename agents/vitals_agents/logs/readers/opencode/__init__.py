@@ -4,14 +4,13 @@ import os
 import sqlite3
 import time
 from collections import defaultdict
-from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
+from vitals_agents.logs import places
 from vitals_agents.logs.reader import Lines, State
 from vitals_agents.logs.readers.opencode.messages import Stored, add_message
 from vitals_agents.logs.records import Batch, Session
-from vitals_core.paths import xdg_data
 
 _MESSAGES_AT_ONCE = 200
 _MOST_WATCHED = 100
@@ -28,14 +27,7 @@ _CHANGED = """
 _PARTS = "SELECT message_id, rowid, CAST(data AS BLOB) FROM part WHERE message_id IN ({})"
 
 
-def roots(extra: Sequence[Path]) -> list[Path]:
-    return [xdg_data() / "opencode", *(path.parent for path in _named_database()), *extra]
-
-
-def wants(path: str) -> bool:
-    """Each release channel has its own database, such as opencode-stable.db."""
-    name = os.path.basename(path)
-    return (name.startswith("opencode") and name.endswith(".db")) or path in map(str, _named_database())
+roots, wants, _ = places.OF["opencode"]
 
 
 def is_lines(path: str) -> bool:
@@ -57,11 +49,6 @@ def read_whole(path: str, state: State, batch: Batch) -> None:
             _read_changes(db, state, batch)
     except sqlite3.Error as error:
         raise ValueError(f"cannot read the database: {error}") from error
-
-
-def _named_database() -> list[Path]:
-    named = os.environ.get("OPENCODE_DB", "")
-    return [] if named in ("", ":memory:") else [xdg_data() / "opencode" / os.path.expanduser(named)]
 
 
 def _read_changes(db: sqlite3.Connection, state: State, batch: Batch) -> None:
