@@ -60,7 +60,8 @@ class Board:
     """The running service's side of `read`."""
 
     def __init__(self) -> None:
-        self._record = read() | {"pid": os.getpid(), "started": time.time(), "buses": {}}
+        self._record = read()
+        self._record.update(pid=os.getpid(), started=time.time(), buses={})
         self._save()
 
     def note_step(self, name: str, error: str | None) -> None:

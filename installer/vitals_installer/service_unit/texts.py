@@ -29,7 +29,7 @@ def environment() -> dict[str, str]:
     """
     found = {name: value for name in _XDG if os.path.isabs(value := os.environ.get(name, ""))}
     for name in (*(host.folder_variable for host in HOSTS), *_LOG_FOLDERS):
-        if value := os.environ.get(name):
+        if value := os.environ.get(name, ""):
             found[name] = os.path.abspath(os.path.expanduser(value))
     if database := os.environ.get("OPENCODE_DB"):
         found["OPENCODE_DB"] = database
