@@ -83,7 +83,8 @@ def test_a_table_in_an_array_goes_with_its_subtables():
     [
         ("servers = []", "`servers` is a list"),
         ("[[servers]]", "`servers` is a list"),
-        ("[t]\na = 1\na = 2\n", "already exists.*line 3"),
+        ("[t]\na = 1\na = 2\n", "duplicate.*line 3"),
+        ("[a]\n[c.c]\n[[a.c]]\n[a]\n", "duplicate.*line 4"),
         ("a = 1\r\nb = \r\n", "line 2"),
         pytest.param("a = " + "[" * 5000, "nested", id="deep"),
     ],
@@ -91,3 +92,12 @@ def test_a_table_in_an_array_goes_with_its_subtables():
 def test_a_bad_file_is_refused_with_the_cause(text, message):
     with pytest.raises(VitalsError, match=message):
         toml_file.put(text, PATH, 1)
+
+
+@pytest.mark.parametrize(
+    "text", ["[servers]\n", "[[c.a]]\n[[b]]\n[c.a.c]\n", "servers = {\n  x = 1, # c\n}\n"]
+)
+def test_bare_headers_scattered_tables_and_newer_syntax_come_back(text):
+    edited = toml_file.put(text, PATH, SERVER)
+    assert toml_file.get(edited, PATH) == SERVER
+    assert toml_file.drop(edited, PATH) == text

@@ -215,9 +215,11 @@ def _drop(text: str, path: _Path, keep: int = 0) -> str:
             return _drop(text, holder, keep)
         text = brackets.remove(text, source.bare, box, doomed[-1])
         return _drop(text, path, keep) if doomed[1:] else text
-    text = _cut(text, [line for line in source.statements if _under(line.path, path)])
-    for depth in range(len(path) - 1, keep, -1):
-        text = _prune(read(text), path[:depth])
+    lines = [line for line in source.statements if _under(line.path, path)]
+    text = _cut(text, lines)
+    # Only the header right above a value can have come with it. Any further out is the user's.
+    for table in {line.table for line in lines if keep < len(line.table) < len(path)}:
+        text = _prune(read(text), table)
     return text
 
 

@@ -1,10 +1,12 @@
 """Reading TOML, and finding where its headers and assignments lie.
 
-tomlkit parses the file and spells what we add. Edits are spliced into the text, because writing a
-document back through tomlkit moves out-of-order tables and respaces inline ones.
+tomlkit spells what we add and reads TOML 1.1. The standard parser goes first, because tomlkit
+misjudges some out-of-order tables, both valid and invalid. Edits are spliced into the text, because
+tomlkit's own edits do not keep the spacing of an inline table.
 """
 
 import re
+import tomllib
 from typing import Any, NamedTuple
 
 import tomlkit
@@ -47,24 +49,17 @@ class Source(NamedTuple):
 def load(text: str) -> Tree:
     if "\0" in text:
         raise VitalsError("it is not plain text (saved as UTF-16?)")
-    # tomlkit counts lines wrongly when they end in CRLF.
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n")
+    text = text.removeprefix("\ufeff")
+    try:
+        return tomllib.loads(text)
+    except ValueError as error:
+        why = shown(str(error))
+    if why.startswith(("Cannot", "Duplicate")):
+        raise VitalsError(f"it is not valid TOML: duplicate key or table: {why}")
     try:
         return tomlkit.parse(text).unwrap()
-    except (TOMLKitError, ValueError) as error:
-        raise VitalsError(f"it is not valid TOML: {shown(_explained(text, error))}") from None
-
-
-def _explained(text: str, error: Exception) -> str:
-    """tomlkit gives no line for a key that a table repeats, so the standard parser is asked."""
-    if not hasattr(error, "line"):
-        import tomllib
-
-        try:
-            tomllib.loads(text)
-        except ValueError as located:
-            return f"{error} {located}"
-    return str(error)
+    except (TOMLKitError, ValueError):
+        raise VitalsError(f"it is not valid TOML: {why}") from None
 
 
 def read(text: str) -> Source:
