@@ -115,8 +115,13 @@ def in_bulk(db: sqlite3.Connection) -> Iterator[None]:
     gc.disable()
     db.execute("PRAGMA cache_size = -32000")
     db.execute("PRAGMA wal_autocheckpoint = 64000")
+    # A statement for many rows keeps a journal, which would be a file. The change drops temporary tables.
+    (store_was,) = db.execute("PRAGMA temp_store").fetchone()
+    if not db.execute("SELECT 1 FROM temp.sqlite_master").fetchone():
+        db.execute("PRAGMA temp_store = MEMORY")
     try:
         yield
     finally:
+        db.execute(f"PRAGMA temp_store = {store_was}")
         if was_collecting:
             gc.enable()

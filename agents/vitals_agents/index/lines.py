@@ -6,8 +6,9 @@ import json
 import os
 import time
 from collections.abc import Iterator
-from hashlib import blake2b
 from itertools import accumulate, chain
+
+from xxhash import xxh3_64_digest
 
 from vitals_agents.logs.reader import Lines
 
@@ -22,7 +23,7 @@ def proof(descriptor: int, offset: int) -> bytes:
     """A digest of both ends of what precedes `offset`. It changes if the file is replaced or cut."""
     length = min(offset, _PROOF_BYTES)
     ends = os.pread(descriptor, length, 0) + os.pread(descriptor, length, offset - length)
-    return blake2b(ends, digest_size=8).digest()
+    return xxh3_64_digest(ends)
 
 
 class Stretch:

@@ -37,13 +37,10 @@ _ROWS_AT_ONCE = (64, 8, 1)
 
 
 def _upsert(table: str, columns: Sequence[str], changes: Sequence[str], condition: str) -> dict[int, str]:
-    """By number of rows. A first column `file` takes one parameter for them all.
-
-    Storing a row again is harmless, so OR FAIL can spare SQLite the journal that undoes half a statement.
-    """
+    """By number of rows. A first column `file` takes one parameter for them all."""
     row = f"({', '.join('?1' if name == 'file' else '?' for name in columns)})"
     return {
-        size: f"INSERT OR FAIL INTO {table} ({', '.join(columns)}) VALUES {', '.join([row] * size)} "
+        size: f"INSERT INTO {table} ({', '.join(columns)}) VALUES {', '.join([row] * size)} "
         f"ON CONFLICT (key) DO UPDATE SET {', '.join(changes)} WHERE {condition}"
         for size in _ROWS_AT_ONCE
     }

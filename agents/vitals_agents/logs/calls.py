@@ -1,11 +1,16 @@
 """Reduce a tool call to digests and names, in the same way for every host."""
 
 import re
-import zlib
 from collections.abc import Callable
 from functools import partial
+from typing import TYPE_CHECKING
+
+from xxhash import xxh3_64_intdigest
 
 from vitals_agents.logs.records import Call, CallKind
+
+if TYPE_CHECKING:
+    from msgspec import Raw
 
 # A call that hosts run again for the same reason differs in its numbers, spacing, quotes and output trimming.
 _TRIMMING = re.compile(r"\|\s*(?:head|tail)\b[^|;&]*$")
@@ -22,10 +27,10 @@ _LONGEST_NAME = 300
 _call: Callable[[tuple[object, ...]], Call] = partial(tuple.__new__, Call)
 
 
-def digest(content: bytes | str) -> int:
-    """Only ever compared within one session, where a checksum and a length are enough, and quick."""
+def digest(content: "bytes | str | Raw") -> int:
+    """63 bits, to fit an integer of SQLite. Nothing gives 0."""
     data = content.encode("utf-8", "replace") if isinstance(content, str) else content
-    return (len(data) & 0x7FFFFFFF) << 32 | zlib.crc32(data)
+    return xxh3_64_intdigest(data) >> 1 if data else 0
 
 
 def shell(key: int, session: str, time: float, tool: str, offset: int, command: str) -> Call:
@@ -47,9 +52,11 @@ def edit(
     key: int, session: str, time: float, tool: str, offset: int, path: str, old: bytes | str, new: bytes | str
 ) -> Call:
     """Writing a whole file is an edit whose `old` is empty."""
-    sides = digest(old), digest(new)
-    whole = digest(f"{path}\0{sides}")
-    return Call(key, session, time, tool, "edit", whole, digest(path) ^ sides[0], offset, _name(path), *sides)
+    before, after = digest(old), digest(new)
+    shape = digest(path) ^ before
+    whole = xxh3_64_intdigest(after.to_bytes(8), shape) >> 1
+    path = path[:_LONGEST_NAME]
+    return _call((key, session, time, tool, "edit", whole, shape, offset, path, before, after, None, 0))
 
 
 def patch(key: int, session: str, time: float, tool: str, offset: int, text: str, path: str = "") -> Call:
@@ -82,7 +89,3 @@ def other(
     whole = digest(given)
     target = target and target[:_LONGEST_NAME]
     return _call((key, session, time, tool, kind, whole, whole, offset, target, None, None, None, 0))
-
-
-def _name(text: str) -> str:
-    return text[:_LONGEST_NAME]

@@ -2,19 +2,17 @@
 
 import json
 import re
-import struct
 from datetime import UTC, datetime
-from hashlib import blake2b
 from typing import TypeVar
 
 import msgspec
+from xxhash import xxh3_64_intdigest
 
 Row = TypeVar("Row")
 _MILLISECONDS_FROM = 1e11
 _MOST_TOKENS = 1 << 40
-# Calls with keywords would cost more than the hash itself.
-_new_hash = blake2b(digest_size=8).copy
-_signed = struct.Struct(">q").unpack
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_from_iso = datetime.fromisoformat
 
 
 def decoded(decoder: "msgspec.json.Decoder[Row]", line: bytes) -> Row | None:
@@ -35,18 +33,16 @@ def decoded(decoder: "msgspec.json.Decoder[Row]", line: bytes) -> Row | None:
 
 def key(text: str) -> int:
     """A record's identity, as a 64-bit integer for SQLite. Begin `text` with the host's name."""
-    hashed = _new_hash()
-    hashed.update(text.encode("utf-8", "replace"))
-    identity: int = _signed(hashed.digest())[0]
-    return identity
+    return xxh3_64_intdigest(text.encode("utf-8", "replace")) - (1 << 63)
 
 
 def moment(stamp: object) -> float | None:
     """From ISO 8601 (UTC unless it says), or from seconds or milliseconds since the epoch."""
     if isinstance(stamp, str):
         try:
-            parsed = datetime.fromisoformat(stamp)
-            return (parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)).timestamp()
+            parsed = _from_iso(stamp)
+            # The same number as `timestamp()` gives, in half the time.
+            return ((parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)) - _EPOCH).total_seconds()
         except ValueError:
             stamp = float(stamp) if re.fullmatch(r"\d{9,13}(\.\d+)?", stamp) else None
     if (

@@ -1,6 +1,7 @@
 """What the commands that read the index share: catching it up, and their filters."""
 
 import contextlib
+import gc
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -27,6 +28,8 @@ def caught_up() -> tuple["sqlite3.Connection", bool]:
 
     for problem in settings.problems():
         warn(problem)
+    # What a command has imported lives to its end. Collections, the one at exit included, can pass it by.
+    gc.freeze()
     db = database.connect()
     with _progress_bar() as progress:
         return db, update.catch_up(db, progress=progress).complete

@@ -1,7 +1,6 @@
 """Tool calls and their results."""
 
 import re
-from zlib import crc32
 
 import msgspec
 from msgspec import Raw
@@ -65,8 +64,7 @@ def result(key: int, time: float, offset: int, rank: float, block: Block, row: R
     content = block.content
     size = len(content)
     if not block.is_error:
-        digest = (size & 0x7FFFFFFF) << 32 | crc32(content)
-        return tuple.__new__(Result, (key, time, "ok", digest, size, offset, rank))
+        return tuple.__new__(Result, (key, time, "ok", calls.digest(content), size, offset, rank))
     text = bytes(content)
     refused = row.tool_denial_kind or fields(row.permission_decision).get("decision") == "reject"
     outcome: Outcome = "denied" if refused or _DENIAL.match(text) else "failed"
