@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from vitals_agents.logs import calls, decoding
+from vitals_agents.logs import calls, decoding, tool_use
 from vitals_agents.logs.reader import Lines, State
 from vitals_agents.logs.records import Batch, Call, CallKind, MarkKind, Outcome, Result
 
@@ -27,7 +27,6 @@ _KIND_OF: dict[CallKind, str] = {
 }
 _KINDS = {name: kind for kind, names in _KIND_OF.items() for name in names.split()}
 _REFUSAL = re.compile(r"(?i)(?:rejected|denied) by (?:the )?user|user (?:rejected|denied)|blocked by .*hook")
-_LIMIT = re.compile(r"(?i)(?:usage|rate)[ _]limit|quota")
 
 
 def fields(value: object) -> Fields:
@@ -56,12 +55,7 @@ def parsed(data: bytes) -> Any:
 
 
 def rows(lines: Lines, batch: Batch) -> Iterator[tuple[int, Fields]]:
-    for offset, line in lines:
-        row = parsed(line)
-        if isinstance(row, dict):
-            yield offset, row
-        elif row is None and line.strip() != b"null":
-            batch.bad_lines += 1
+    return ((offset, row) for offset, row in tool_use.rows(_ANYTHING, lines, batch) if isinstance(row, dict))
 
 
 def is_plain_file(path: Path) -> bool:
@@ -86,28 +80,15 @@ def call(key: int, session: str, time: float, tool: str, offset: int, arguments:
     if isinstance(arguments, str):
         arguments = parsed(arguments.encode("utf-8", "replace")) or {"input": arguments}
     given = fields(arguments)
-    head = key, session, time, tool, offset
     kind = _KINDS.get(tool.replace("_", "").lower(), "other")
-    path = text(given, "path", "file_path", "target_file")
-    if kind == "shell":
-        return calls.shell(*head, text(given, "command"))
-    if kind == "edit" and (patch := text(given, "patch", "input")):
-        return calls.patch(*head, patch, path)
-    if kind == "edit":
-        listed = given.get("edits") or given.get("edit")
-        changes = items(listed) or [fields(listed) or given]
-        old = "\n".join(text(change, "old_string", "old") for change in changes)
-        new = "\n".join(text(change, "new_string", "new", "content", "contents") for change in changes)
-        return calls.edit(*head, path, old, new)
-    whole = _canonical(arguments)
-    if kind == "read":
-        return calls.read(*head, path, whole)
-    target = {"skill": text(given, "skill", "name"), "agent": text(given, "subagent_type")}.get(kind)
-    return calls.other(*head, whole, kind, target or None)
+    is_patch = kind == "edit" and text(given, "patch", "input")
+    site = tool_use.Site(key, session, time, tool, offset)
+    found = tool_use.call(site, arguments, {tool: "patch" if is_patch else kind})
+    return found._replace(target=text(given, "subagent_type")[:300] or None) if kind == "agent" else found
 
 
 def result(key: int, time: float, offset: int, failed: bool, output: object, rank: float) -> Result:
-    whole = _canonical(output)
+    whole = tool_use.as_json(output)
     outcome: Outcome = "ok"
     if failed:
         outcome = "denied" if _REFUSAL.search(whole[:300].decode("utf-8", "replace")) else "failed"
@@ -116,8 +97,8 @@ def result(key: int, time: float, offset: int, failed: bool, output: object, ran
 
 def note_reply(state: State, reply: str) -> None:
     """Remember whether the agent's latest words were a question."""
-    if ending := reply[-200:].rstrip(" \t\r\n*_`"):
-        state["asks"] = ending.endswith(("?", "\N{FULLWIDTH QUESTION MARK}"))
+    if words := reply[-200:].rstrip(" \t\r\n*_`"):
+        state["asks"] = tool_use.ending(words) == "asked"
 
 
 def ending(state: State, reason: str, error: object = None) -> MarkKind:
@@ -126,12 +107,8 @@ def ending(state: State, reason: str, error: object = None) -> MarkKind:
     said = f"{reason} {error or ''}"[:1000].lower()
     if any(word in said for word in ("cancel", "abort", "interrupt")):
         return "interrupted"
-    if _LIMIT.search(said):
+    if tool_use.failure(said) == "limited":
         return "limited"
     if error or reason in ("error", "failed"):
         return "error"
     return "asked" if asks else "done"
-
-
-def _canonical(value: object) -> bytes:
-    return msgspec.json.encode(value, order="sorted")

@@ -14,6 +14,8 @@ from vitals_agents.logs.records import Batch, Call, CallKind, MarkKind, Outcome,
 _ANY_JSON = msgspec.json.Decoder(msgspec.Raw)
 _SORTED = msgspec.json.Encoder(order="sorted")
 _MOST_WAITING = 64
+_OLD_SIDE = ("old_string", "oldString", "oldText", "old_str", "old")
+_NEW_SIDE = ("new_string", "newString", "newText", "new_str", "new", "content", "contents", "file_text")
 _LIMITED = re.compile(r"(?i)\b429\b|rate.?limit|usage.?limit|quota|resource.exhausted|too many requests")
 _REFUSED = re.compile(
     r"(?i)^(?:error: )?(?:vitals:|blocked\b|denied\b|tool execution (?:was )?(?:blocked|denied))"
@@ -72,20 +74,16 @@ def as_json(value: object) -> bytes:
 
 def call(site: Site, given: Any, kinds: Mapping[str, CallKind | Literal["patch"]]) -> Call:
     kind = kinds.get(site.tool, "other")
-    path = field(given, "file_path", "filePath", "path", "absolute_path")
+    path = field(given, "file_path", "filePath", "path", "absolute_path", "target_file")
     if kind == "shell":
         return calls.shell(*site, field(given, "command"))
     if kind == "patch":
         return calls.patch(*site, field(given, "patchText", "input", "patch") or text_of(given), path)
     if kind == "edit":
-        edits = given.get("edits") if isinstance(given, dict) else None
-        edits = edits if isinstance(edits, list) else [given]
-        old = (field(edit, "old_string", "oldString", "oldText", "old_str") for edit in edits)
-        new = (
-            field(edit, "new_string", "newString", "newText", "new_str", "content", "file_text")
-            for edit in edits
-        )
-        return calls.edit(*site, path, "\0".join(old), "\0".join(new))
+        edits = given.get("edits") or given.get("edit") if isinstance(given, dict) else None
+        edits = edits if isinstance(edits, list) else [edits if isinstance(edits, dict) else given]
+        old, new = ("\0".join(field(edit, *names) for edit in edits) for names in (_OLD_SIDE, _NEW_SIDE))
+        return calls.edit(*site, path, old, new)
     if kind == "read":
         return calls.read(*site, path, as_json(given))
     if kind == "agent" and isinstance(given, dict):
