@@ -9,8 +9,9 @@ from pathlib import Path
 from vitals_core.errors import VitalsError, cause
 from vitals_core.files import write_atomic
 from vitals_core.paths import tilde
+from vitals_installer import kinds
 from vitals_installer import record as records
-from vitals_installer.plan import Edit, read, real, without_ours
+from vitals_installer.plan import Edit, read, real
 
 
 def missing_folders(folders: Iterable[Path]) -> list[str]:
@@ -22,12 +23,16 @@ def apply_additions(edits: Sequence[Edit], new_folders: Iterable[str]) -> None:
     _check_unchanged(edits)
     record = records.load()
     for edit in edits:
+        earlier = record.files.get(str(edit.target))
+        present = tuple(dict.fromkeys((*(earlier.kinds if earlier else ()), *edit.kinds)))
         original = edit.before
         if edit.before is not None:
             records.keep_copy(edit.before)
-            original = record.original(edit.target, edit.before, without_ours(edit.kind, edit.before))
+            ours = kinds.to_remove(present, [wish.kind for wish in edit.wishes], edit.before)
+            original = record.original(edit.target, edit.before, ours)
         copy = None if original is None else records.keep_copy(original)
-        record.files[str(edit.target)] = records.Entry(edit.kind, copy, records.digest(edit.after or b""))
+        written = records.digest(edit.after or b"")
+        record.files[str(edit.target)] = records.Entry(" ".join(present), copy, written)
     records.save(record._replace(folders=sorted({*record.folders, *new_folders})))
     for edit in edits:
         _write(edit)
@@ -68,7 +73,8 @@ def _write(edit: Edit) -> None:
             target.unlink()
         elif edit.before is None:
             target.parent.mkdir(parents=True, exist_ok=True)
-            write_atomic(target, edit.after, 0o644)
+            # A host will later keep keys in its settings.
+            write_atomic(target, edit.after, 0o600 if any(map(kinds.is_setting, edit.kinds)) else 0o644)
         else:
             old = target.stat()
             write_atomic(target, edit.after, stat.S_IMODE(old.st_mode))

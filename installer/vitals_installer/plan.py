@@ -1,12 +1,12 @@
 """Work out what would change, without changing anything.
 
-To edit a new kind of file, write an editor, name its `remove` in REMOVERS and make a Wish.
+To add a new kind of edit, say in `kinds` how it is taken out and make a Wish. Wishes may share a file.
 """
 
 import difflib
 import os
 import stat
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,14 +14,8 @@ from vitals_core.errors import VitalsError, cause
 from vitals_core.files import as_bytes, as_text
 from vitals_core.paths import tilde
 from vitals_core.redact import printable, redact
-from vitals_installer.editors import own_file, shell_file
+from vitals_installer import kinds, masking
 from vitals_installer.record import Record
-
-# Each takes out what is ours, and returns None if the file should go. The record stores these names.
-REMOVERS: dict[str, Callable[[str], str | None]] = {
-    "shell-file": shell_file.remove,
-    "own-file": own_file.remove,
-}
 
 
 class Wish(NamedTuple):
@@ -32,6 +26,7 @@ class Wish(NamedTuple):
     purpose: str
     add: Callable[[str | None], str]
     by_hand: str = ""  # What to tell the user if we cannot edit the file.
+    hosts: tuple[str, ...] = ()  # The titles of the hosts that see the change only after a restart.
 
 
 class Edit(NamedTuple):
@@ -41,7 +36,8 @@ class Edit(NamedTuple):
     before: bytes | None
     after: bytes | None
     purpose: str
-    kind: str
+    kinds: tuple[str, ...]
+    wishes: Sequence[Wish] = ()
 
     @property
     def target(self) -> Path:
@@ -55,8 +51,14 @@ class Edit(NamedTuple):
         """A unified diff that is safe to print."""
         sides = (self.before, self.after)
         old, new = ("/dev/null" if side is None else tilde(self.path) for side in sides)
-        before, after = (_shown_lines(side or b"") for side in sides)
+        before, after = (self._shown_lines(as_text(side or b"")) for side in sides)
         return [printable(line) for line in difflib.unified_diff(before, after, old, new, n=2, lineterm="")]
+
+    def _shown_lines(self, text: str) -> list[str]:
+        if any(map(kinds.is_setting, self.kinds)):
+            text = masking.only_ours(text, [wish.add(None) for wish in self.wishes])
+        text = redact(text).replace("\r\n", "\n")
+        return text.removesuffix("\n").split("\n") if text else []
 
 
 class Plan(NamedTuple):
@@ -78,55 +80,93 @@ def read(path: Path) -> bytes | None:
         return None
 
 
-def without_ours(kind: str, data: bytes) -> bytes | None:
-    text = REMOVERS[kind](as_text(data))
-    return None if text is None else as_bytes(text)
+def read_text(path: Path) -> str | None:
+    data = read(path)
+    return None if data is None else as_text(data)
 
 
 def plan_additions(wishes: Iterable[Wish]) -> Plan:
     plan = Plan([], [])
-    by_target: dict[Path, Wish] = {}
-    for wish in wishes:
-        by_target.setdefault(real(wish.path), wish)
-    for wish in by_target.values():
+    for shared in _by_file(wishes).values():
+        path = shared[0].path
         try:
-            before = read(wish.path)
-            after = as_bytes(wish.add(None if before is None else as_text(before)))
-            if after == before:
+            before = read(path)
+            text, granted = _grant(shared, None if before is None else as_text(before), plan.notes)
+            if text is None or not granted:
                 continue
-            obstacle = _obstacle(wish.path)
-            if not obstacle:
-                plan.edits.append(Edit(wish.path, before, after, wish.purpose, wish.kind))
-            elif before is None or without_ours(wish.kind, before) in (before, None):
-                raise VitalsError(obstacle)  # Unless the user has already added our part by hand.
+            if obstacle := _obstacle(path):
+                # A line that the user added by hand need not be where we would put it.
+                shared = [wish for wish in granted if not _added_by_hand(wish, before)]
+                if shared:
+                    raise VitalsError(obstacle)
+                continue
+            purpose = "; ".join(wish.purpose for wish in granted)
+            made = tuple(dict.fromkeys(wish.kind for wish in granted))
+            plan.edits.append(Edit(path, before, as_bytes(text), purpose, made, shared))
         except (OSError, VitalsError) as error:
-            plan.notes.append(_left_alone(wish.path, error, wish.by_hand))
+            advice = "\n".join(wish.by_hand for wish in shared if wish.by_hand)
+            plan.notes.append(_left_alone(path, error, advice))
     return plan
 
 
 def plan_removals(wishes: Iterable[Wish], record: Record) -> Plan:
     """Look in the recorded files, and wherever `wishes` would write in case the record is lost."""
     plan = Plan([], [])
-    places = {Path(path): (Path(path), entry.kind) for path, entry in record.files.items()}
-    places |= {real(wish.path): (wish.path, wish.kind) for wish in wishes}
-    for target, (path, kind) in reversed(places.items()):
+    places: dict[Path, list[Wish]] = {Path(path): [] for path in record.files} | _by_file(wishes)
+    for target, shared in reversed(places.items()):
+        path = shared[0].path if shared else target
         try:
             if not path.is_file() or (before := read(path)) is None:
                 continue
-            if kind not in REMOVERS:
-                raise VitalsError("a newer vitals edited it")
-            after = record.original(target, before, otherwise=without_ours(kind, before))
+            entry = record.files.get(str(target))
+            if entry is None and b"vitals" not in before:
+                continue
+            present = kinds.to_remove(entry.kinds if entry else (), [wish.kind for wish in shared], before)
+            after = record.original(target, before, present)
             if after is None and path.is_symlink():
-                after = b""  # The user has since moved our file into their dotfiles.
+                # The user has since moved our file into their dotfiles.
+                after = kinds.without(present, before, keep_empty=True) or b""
             if after == before:
                 continue
             if obstacle := _obstacle(path):
                 raise VitalsError(obstacle)
             purpose = "vitals made it" if after is None else "take out what vitals added"
-            plan.edits.append(Edit(path, before, after, purpose, kind))
+            plan.edits.append(Edit(path, before, after, purpose, present, shared))
         except (OSError, VitalsError) as error:
             plan.notes.append(_left_alone(path, error, "Remove what vitals added yourself."))
     return plan
+
+
+def _by_file(wishes: Iterable[Wish]) -> dict[Path, list[Wish]]:
+    """Where links make one file of two, the first wish of each kind counts."""
+    files: dict[Path, dict[str, Wish]] = {}
+    for wish in wishes:
+        files.setdefault(real(wish.path), {}).setdefault(wish.kind, wish)
+    return {target: list(shared.values()) for target, shared in files.items()}
+
+
+def _grant(wishes: Iterable[Wish], text: str | None, notes: list[str]) -> tuple[str | None, list[Wish]]:
+    """The new text and the wishes that changed it. One that is refused does not stop the others."""
+    granted = []
+    for wish in wishes:
+        try:
+            changed = wish.add(text)
+        except kinds.TakenError as error:
+            notes.append(printable(f"In {tilde(wish.path)}, {error}, so it is left alone."))
+        except VitalsError as error:
+            if (note := _left_alone(wish.path, error, wish.by_hand)) not in notes:
+                notes.append(note)
+        else:
+            if changed != text:
+                granted.append(wish)
+            text = changed
+    return text, granted
+
+
+def _added_by_hand(wish: Wish, data: bytes | None) -> bool:
+    if data is None or kinds.is_setting(wish.kind):
+        return False
+    return kinds.without([wish.kind], data) not in (data, None)
 
 
 def _obstacle(path: Path) -> str:
@@ -150,8 +190,3 @@ def _obstacle(path: Path) -> str:
 
 def _left_alone(path: Path, error: Exception, advice: str) -> str:
     return f"{printable(tilde(path))} is left alone: {cause(error)}. {advice}".rstrip()
-
-
-def _shown_lines(data: bytes) -> list[str]:
-    text = redact(as_text(data)).replace("\r\n", "\n")
-    return text.removesuffix("\n").split("\n") if text else []

@@ -1,37 +1,43 @@
 """What install did, with a copy of each file as it was before: `record.json` and `copies/SHA256`."""
 
+import contextlib
 import hashlib
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 from vitals_core.files import make_private_dir, read_record, write_atomic, write_record
 from vitals_core.paths import state_dir
+from vitals_installer import kinds
 
 VERSION = 1
 
 
 class Entry(NamedTuple):
-    kind: str
+    kind: str  # One or more, with a space between them.
     original: str | None  # The name of the copy, or None if we created the file.
     written: str  # The digest of what we left there.
+
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        return tuple(self.kind.split())
 
 
 class Record(NamedTuple):
     files: dict[str, Entry]  # By real path.
     folders: list[str]  # Those that we created.
 
-    def original(self, target: Path, current: bytes, otherwise: bytes | None) -> bytes | None:
-        """The file as it was before install, if nobody has edited it since and its copy is sound."""
+    def original(self, target: Path, current: bytes, present: Iterable[str]) -> bytes | None:
+        """The file as it was before install or, if it was edited since, without the kinds `present`."""
         entry = self.files.get(str(target))
-        if entry is None or entry.written != digest(current):
-            return otherwise
-        if entry.original is None:
-            return None
-        try:
-            copy = (folder() / "copies" / entry.original).read_bytes()
-        except OSError:
-            return otherwise
-        return copy if digest(copy) == entry.original else otherwise
+        if entry and entry.written == digest(current):
+            if entry.original is None:
+                return None
+            with contextlib.suppress(OSError):
+                copy = (folder() / "copies" / entry.original).read_bytes()
+                if digest(copy) == entry.original:
+                    return copy
+        return kinds.without(present, current, keep_empty=bool(entry and entry.original))
 
 
 def folder() -> Path:

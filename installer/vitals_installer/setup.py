@@ -1,4 +1,4 @@
-"""Install and uninstall as wholes: the file edits, the shims themselves and the state folder."""
+"""Install and uninstall as wholes: the file edits, the shims, the service and the state folder."""
 
 import os
 import shutil
@@ -6,25 +6,71 @@ import sys
 from collections.abc import Callable
 from typing import NamedTuple
 
+from vitals_agents.hosts import HOSTS, Host
+from vitals_core.files import make_private_dir
 from vitals_core.paths import shim_dir, state_dir, tilde
-from vitals_installer import apply, record, shells
+from vitals_installer import apply, launcher, record, service_unit, shells, wiring
 from vitals_installer.plan import Plan, plan_additions, plan_removals, read
 from vitals_shims.real import find_real
 from vitals_shims.shims import COMMANDS, remove_shims, render, shim_interpreter, write_shims
+
+
+class Choices(NamedTuple):
+    shims: bool = False
+    service: bool = False
+    hosts: tuple[Host, ...] = ()  # Without any, those that are present.
 
 
 class Setup(NamedTuple):
     plan: Plan
     shims: list[str]  # The commands whose shims are to be written or removed.
     purge: bool = False
+    service: bool = False  # Whether it is to be started, or stopped.
+    hosts: tuple[Host, ...] = ()
 
     @property
     def changes_anything(self) -> bool:
-        return bool(self.plan.edits or self.shims or self.purge)
+        return bool(self.plan.edits or self.shims or self.purge or self.service)
+
+    @property
+    def to_restart(self) -> list[str]:
+        """The titles of the hosts that read an edited file."""
+        titles = {title for edit in self.plan.edits for wish in edit.wishes for title in wish.hosts}
+        return [host.title for host in self.hosts if host.title in titles]
 
 
-def plan_install() -> Setup:
-    plan = plan_additions(shells.wishes())
+def installed() -> Choices:
+    """The optional parts that an earlier install added, which every later one keeps up to date."""
+    return Choices(shims=shells.are_wired(), service=service_unit.is_installed())
+
+
+def plan_install(choices: Choices) -> Setup:
+    hosts = choices.hosts or _present_hosts()
+    service = service_unit.wishes() if choices.service else []
+    wishes = [
+        *(shells.wishes() if choices.shims else []),
+        *wiring.wishes(hosts, shims=choices.shims, shared_skill=not choices.hosts),
+        *service,
+    ]
+    plan = plan_additions(wishes)
+    if not hosts:
+        plan.notes.append(
+            "No agent host was found. Run `vitals install` again once there is one, or name it with --host."
+        )
+    elif launcher.is_temporary():
+        plan.notes.append(
+            "This vitals runs from a cache, and the hosts lose it when that is cleaned. "
+            "Run `uv tool install vitals-gatekeeper`, then `vitals install` again."
+        )
+    starts = any(edit.path == wish.path for edit in plan.edits for wish in service)
+    return Setup(plan, _stale_shims(plan) if choices.shims else [], service=starts, hosts=hosts)
+
+
+def _present_hosts() -> tuple[Host, ...]:
+    return tuple(host for host in HOSTS if host.is_installed())
+
+
+def _stale_shims(plan: Plan) -> list[str]:
     present = [name for name in COMMANDS if find_real(name)]
     if not present:
         plan.notes.append(
@@ -40,30 +86,44 @@ def plan_install() -> Setup:
             )
         elif not os.access(path, os.X_OK) or read(path) != os.fsencode(render(name, sys.executable)):
             stale.append(name)
-    return Setup(plan, stale)
+    return stale
 
 
 def install(setup: Setup, take_snapshot: Callable[[], str]) -> str:
-    """Returns the id of the snapshot taken before anything changed."""
-    folders = [shim_dir(), state_dir(), *(edit.target.parent for edit in setup.plan.edits)]
-    new_folders = apply.missing_folders(folders)
+    """Returns the id of the snapshot taken before anything changed. Adds to the plan's notes."""
+    folders = [state_dir(), *(edit.target.parent for edit in setup.plan.edits)]
+    new_folders = apply.missing_folders([*folders, shim_dir()] if setup.shims else folders)
     snapshot = take_snapshot()
+    make_private_dir(state_dir())  # A sandbox can be given only a folder that exists.
     apply.apply_additions(setup.plan.edits, new_folders)
-    write_shims(shim_dir(), sys.executable)
+    if setup.shims:
+        write_shims(shim_dir(), sys.executable)
+    if setup.service:
+        setup.plan.notes.extend(service_unit.activate())
     return snapshot
 
 
 def plan_uninstall(*, purge: bool) -> Setup:
-    plan = plan_removals(shells.wishes(everywhere=True), record.load())
+    service = service_unit.is_installed()
+    wishes = [
+        *shells.wishes(everywhere=True),
+        *wiring.everywhere(),
+        *(service_unit.wishes() if service else []),
+    ]
+    plan = plan_removals(wishes, record.load())
     shims = [name for name in COMMANDS if shim_interpreter(shim_dir() / name)]
     if purge and state_dir().is_symlink():
         plan.notes.append("The state folder is a link, so it is kept. Delete what it points to yourself.")
         purge = False
-    return Setup(plan, shims, purge and state_dir().is_dir())
+    return Setup(plan, shims, purge and state_dir().is_dir(), service, _present_hosts())
 
 
 def uninstall(setup: Setup) -> None:
-    folders = [*record.load().folders, str(shim_dir()), str(shim_dir().parent)]
+    # An empty skill folder is ours even if the record is lost.
+    skills = [edit.path.parent for edit in setup.plan.edits if edit.path.name == "SKILL.md"]
+    folders = [*record.load().folders, *map(str, (*skills, shim_dir(), shim_dir().parent))]
+    if setup.service:
+        setup.plan.notes.extend(service_unit.deactivate())
     apply.apply_removals(setup.plan.edits)
     remove_shims(shim_dir())
     if setup.purge:

@@ -82,10 +82,19 @@ def script_path(shell: str) -> Path:
 
 def source_command(shell: str) -> str:
     """What puts the shims first in a shell that is already running."""
-    path, special = script_path(shell), r'([\\"$])' if shell == "fish" else r'([\\"$`])'
+    return f'{"source" if shell == "fish" else "."} "{inside_quotes(script_path(shell), shell)}"'
+
+
+def inside_quotes(path: Path, shell: str = "sh") -> str:
+    """The path as it goes between double quotes, from $HOME so that it suits the user's other machines."""
+    special = r'([\\"$])' if shell == "fish" else r'([\\"$`])'
     prefix, rest = ("$HOME/", path.relative_to(home())) if path.is_relative_to(home()) else ("", path)
-    escaped = re.sub(special, r"\\\1", str(rest))
-    return f'{"source" if shell == "fish" else "."} "{prefix}{escaped}"'
+    return prefix + re.sub(special, r"\\\1", str(rest))
+
+
+def are_wired() -> bool:
+    """Whether the shims were installed. `vitals run` also writes shims, but not these scripts."""
+    return any(os.path.exists(script_path(shell)) for shell in ("sh", "fish"))
 
 
 def login_shell() -> str:

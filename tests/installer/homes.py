@@ -3,8 +3,12 @@ import os
 from vitals_installer import setup
 
 
-def install():
-    planned = setup.plan_install()
+def plan(shims=True, **choices):
+    return setup.plan_install(setup.Choices(shims=shims, **choices))
+
+
+def install(**choices):
+    planned = plan(**choices)
     setup.install(planned, lambda: "snapshot")
     return planned
 

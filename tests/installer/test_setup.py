@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from tests.installer.homes import install, put, tree, uninstall
+from tests.installer.homes import install, plan, put, tree, uninstall
 from vitals_core.errors import VitalsError
 from vitals_core.paths import shim_dir, state_dir
 from vitals_installer import record, setup, shells
@@ -35,7 +35,7 @@ def test_modes_links_and_bytes_survive(lived_in):
     during = tree(lived_in)
     assert {name: during[name][0] for name in before} == {name: before[name][0] for name in before}
     assert (record.folder() / "copies" / record.digest(b"a=1\n")).read_bytes() == b"a=1\n"
-    assert not setup.plan_install().changes_anything
+    assert not plan().changes_anything
     uninstall(purge=True)
     assert tree(lived_in) == before
 
@@ -92,7 +92,7 @@ def test_a_read_only_file_is_reported_with_a_line_that_satisfies_us(home):
     assert ("bash", rc, False) in shells.wiring()
     rc.chmod(0o644)
     put(rc, note.split("\n")[-1].strip() + "\na=1\n").chmod(0o444)
-    assert setup.plan_install().plan == ([], [])
+    assert plan().plan == ([], [])
     assert ("bash", rc, True) in shells.wiring()
     assert "read-only" in uninstall().plan.notes[0]
 
@@ -116,12 +116,12 @@ def test_odd_files_are_reported_and_left_alone(home, make, reason):
 def test_only_shells_that_are_here_and_only_the_login_file_that_bash_reads(home, stand_ins, monkeypatch):
     monkeypatch.setenv("PATH", str(stand_ins))
     put(home / ".bash_login", "")
-    edited = {edit.path.name for edit in setup.plan_install().plan.edits}
+    edited = {edit.path.name for edit in plan().plan.edits}
     assert edited == {"path.sh", ".bashrc", ".bash_login"}
 
 
 def test_a_file_edited_after_planning_is_not_overwritten(home):
-    planned = setup.plan_install()
+    planned = plan()
     put(home / ".profile", "a=1\n")
     with pytest.raises(VitalsError, match="changed after the plan"):
         setup.install(planned, lambda: "snapshot")
@@ -140,12 +140,12 @@ def test_a_damaged_shim_is_written_again():
 def test_a_folder_that_path_cannot_hold_is_refused(home, monkeypatch):
     monkeypatch.setenv("XDG_DATA_HOME", str(home / "a:b"))
     with pytest.raises(VitalsError, match="colon"):
-        setup.plan_install()
+        plan()
 
 
 def test_a_strangers_file_among_the_shims_is_reported_and_kept():
     theirs = put(shim_dir() / "crontab", "#!/bin/sh\n")
     assert "crontab is not gated" in install().plan.notes[0]
-    assert not setup.plan_install().changes_anything
+    assert not plan().changes_anything
     uninstall()
     assert theirs.read_text() == "#!/bin/sh\n"

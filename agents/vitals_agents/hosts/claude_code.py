@@ -33,4 +33,6 @@ HOST = Host(
     references=("${NAME}",),
     remove_server="claude mcp remove -s {scope} {name}",
     needs_skill_description=False,
+    server_options=(("type", "stdio"),),
+    writable_folders=Place("{folder}/settings.json", "json", "sandbox.filesystem.allowWrite"),
 )

@@ -34,4 +34,6 @@ HOST = Host(
     transports=("stdio", "http"),
     merges_servers=True,
     remove_server="codex mcp remove {name}",
+    passed_variables="env_vars",
+    writable_folders=Place("{folder}/config.toml", "toml", "sandbox_workspace_write.writable_roots"),
 )

@@ -34,4 +34,5 @@ HOST = Host(
     ),
     references=("${NAME}", "$NAME"),
     remove_server="copilot mcp remove {name}",
+    server_options=(("type", "local"), ("tools", ["*"])),
 )

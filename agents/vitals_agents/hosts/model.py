@@ -72,6 +72,12 @@ class Host(NamedTuple):
     needs_skill_description: bool = True
     trailing_commas: bool = True
     """Whether its jsonc files may have them."""
+    server_options: tuple[tuple[str, object], ...] = ()
+    """The fields that a new entry for a local server needs besides its command."""
+    passed_variables: str = ""
+    """For a host that strips a server's environment, the entry's field that lists what to pass on."""
+    writable_folders: Place | None = None
+    """The list of folders that its sandbox may write. `key` is the dotted way to it."""
 
     @property
     def name(self) -> str:

@@ -37,4 +37,5 @@ HOST = Host(
     ),
     references=("{env:NAME}",),
     merges_servers=True,
+    server_options=(("type", "local"), ("enabled", True)),
 )

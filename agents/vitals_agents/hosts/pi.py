@@ -30,4 +30,6 @@ HOST = Host(
     transports=("stdio", "http"),
     references=("${NAME}",),
     remove_server="pi mcp remove {name}",
+    # Without this the model is not shown the server's tools.
+    server_options=(("exposure", "direct"),),
 )

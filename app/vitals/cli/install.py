@@ -1,9 +1,10 @@
 """`vitals install` and `vitals uninstall`: show the plan, ask, then apply it."""
 
 import contextlib
+import re
 import sys
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -13,40 +14,66 @@ from vitals_core.redact import printable
 from vitals_core.words import counted
 
 if TYPE_CHECKING:
-    from vitals_installer.setup import Setup
+    from vitals_agents.hosts import Host
+    from vitals_installer.setup import Choices, Setup
 
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Go ahead without asking.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the plan with its diffs, and change nothing.")]
-Shims = Annotated[bool, typer.Option("--shims", help="Gate crontab, systemctl and launchctl in your shells.")]
+Shims = Annotated[bool, typer.Option("--shims", help="Gate crontab, systemctl and launchctl for agents.")]
+Service = Annotated[bool, typer.Option("--service", help="Also journal changes that go round the shims.")]
+Hosts = Annotated[
+    list[str] | None,
+    typer.Option("--host", metavar="HOST", help="Wire only this host, even if it is not found. Repeatable."),
+]
 Purge = Annotated[bool, typer.Option("--purge", help="Also delete every snapshot and the journal.")]
 
+# The menu's lines, by the field of Choices that each sets. The first is the default.
+_EXTRAS = {
+    "shims": "refuse scheduler changes until the agent has looked, and journal them (recommended)",
+    "service": "run in the background and journal the changes that go round the shims",
+}
 
-def install(shims: Shims = False, yes: Yes = False, dry_run: DryRun = False) -> None:
-    """Put the shims first in PATH for bash, zsh and fish."""
-    if not shims:
-        raise UsageError("nothing installed: say what to install, as in `vitals install --shims`.")
+
+def install(
+    shims: Shims = False,
+    service: Service = False,
+    host: Hosts = None,
+    yes: Yes = False,
+    dry_run: DryRun = False,
+) -> None:
+    """Give every agent host the MCP server and the skill; optionally add the shims and the service."""
     from vitals_installer import setup, shells
     from vitals_snapshots.history import take_snapshot
 
     with _explained("install"):
-        planned = setup.plan_install()
+        earlier = setup.installed()
+        choices = setup.Choices(shims or earlier.shims, service or earlier.service, _named(host or []))
+        if _on_a_terminal() and not (shims or service or yes or dry_run):
+            choices = _from_menu(choices)
+        planned = setup.plan_install(choices)
+        if planned.hosts:
+            typer.echo(f"Hosts: {', '.join(found.title for found in planned.hosts)}")
         if not planned.changes_anything:
             typer.echo("Nothing to change." if planned.plan.notes else "Already installed.")
         elif _agreed(planned, "write", yes=yes, dry_run=dry_run):
+            planned = planned if yes else _afresh(planned, lambda: setup.plan_install(choices))
             snapshot = setup.install(planned, lambda: take_snapshot("before install"))
             typer.echo(f"\nInstalled: {_tally(planned, 'written')}.")
-            typer.echo(f"Snapshot {snapshot[:8]} holds your jobs as they are now.")
+            typer.echo(f"Snapshot {snapshot[:8]} holds your jobs as they were before.")
         else:
             return
     _show_notes(planned)
+    _show_restarts(planned)
     shell = shells.login_shell()
-    if shells.script_path(shell).exists():
-        typer.echo("Restart running agents from a new shell. To get the shims in this one, run:")
+    if not choices.shims:
+        typer.echo("Scheduler changes are not gated. To gate them, run `vitals install --shims`.")
+    elif shells.script_path(shell).exists():
+        typer.echo("Start agents from a new shell. To get the shims in this one, run:")
         typer.echo(f"    {printable(shells.source_command(shell))}")
 
 
 def uninstall(yes: Yes = False, purge: Purge = False, dry_run: DryRun = False) -> None:
-    """Remove the shims and give back the files that install edited."""
+    """Remove all that install added, and give back the files that it edited."""
     from vitals_installer import setup
 
     with _explained("uninstall"):
@@ -54,8 +81,10 @@ def uninstall(yes: Yes = False, purge: Purge = False, dry_run: DryRun = False) -
         if not planned.changes_anything:
             typer.echo("Nothing to remove.")
         elif _agreed(planned, "remove", yes=yes, dry_run=dry_run):
+            planned = planned if yes else _afresh(planned, lambda: setup.plan_uninstall(purge=purge))
             setup.uninstall(planned)
             typer.echo(f"\nUninstalled: {_tally(planned, 'removed')}.")
+            _show_restarts(planned)
             if planned.shims:
                 typer.echo("If an open bash or zsh still looks for a shim, run `hash -r` there.")
         else:
@@ -64,6 +93,55 @@ def uninstall(yes: Yes = False, purge: Purge = False, dry_run: DryRun = False) -
     if not purge and state_dir().is_dir():
         folder = printable(tilde(state_dir()))
         typer.echo(f"Snapshots and the journal stay in {folder}; `vitals uninstall --purge` deletes them.")
+
+
+def _named(names: list[str]) -> "tuple[Host, ...]":
+    from vitals_agents.hosts import HOSTS
+
+    known = {
+        alias.lower(): host for host in HOSTS for alias in (host.name, host.title, host.markers.programs[0])
+    }
+    wanted = [name.strip().lower() for given in names for name in given.split(",")]
+    for name in wanted:
+        if name not in known:
+            choices = ", ".join(host.name for host in HOSTS)
+            raise UsageError(f"there is no host called '{printable(name)}'. The hosts are {choices}.")
+    return tuple(host for host in HOSTS if host in map(known.get, wanted))
+
+
+def _on_a_terminal() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty())
+
+
+def _from_menu(choices: "Choices") -> "Choices":
+    offered = {str(n): name for n, name in enumerate((e for e in _EXTRAS if not getattr(choices, e)), 1)}
+    if not offered:
+        return choices
+    typer.echo("Every host gets the MCP server and the skill. You can add:", err=True)
+    for number, name in offered.items():
+        typer.echo(f"  {number}  {name:<8} {_EXTRAS[name]}", err=True)
+    while True:
+        answer = typer.prompt("Numbers, all or none", default="none" if choices.shims else "1", err=True)
+        words = re.findall(r"[^\s,]+", answer.lower())
+        picked = {offered.get(word, word) for word in (offered if words == ["all"] else words)}
+        if words in (["none"], ["no"], ["n"], ["0"]):
+            return choices
+        if picked <= set(offered.values()):
+            extras: dict[str, Any] = dict.fromkeys(picked, True)
+            return choices._replace(**extras)
+        typer.echo(f"Choose from {', '.join(offered)}.", err=True)
+
+
+def _afresh(agreed: "Setup", plan: "Callable[[], Setup]") -> "Setup":
+    """A running host rewrites its config while the question waits, so make the same edits to the new text."""
+    fresh = plan()
+    steps = [[(edit.path, edit.verb, edit.purpose) for edit in each.plan.edits] for each in (agreed, fresh)]
+    return agreed._replace(plan=fresh.plan) if steps[0] == steps[1] else agreed
+
+
+def _show_restarts(planned: "Setup") -> None:
+    if planned.to_restart:
+        typer.echo(f"Restart {', '.join(planned.to_restart)} to pick this up.")
 
 
 @contextlib.contextmanager
@@ -90,7 +168,7 @@ def _agreed(planned: "Setup", shim_verb: str, *, yes: bool, dry_run: bool) -> bo
     if dry_run:
         typer.echo("\nDry run: nothing changed.")
         return False
-    if not (sys.stdin and sys.stdin.isatty()):
+    if not _on_a_terminal():
         raise UsageError("nothing changed: there is no terminal to ask. Add --yes to apply this plan.")
     if not typer.confirm("\nGo ahead?", err=True):
         raise VitalsError("nothing changed.")
@@ -101,12 +179,14 @@ def _show_plan(planned: "Setup", shim_verb: str) -> None:
     rows = [(edit.verb, tilde(edit.path), edit.purpose) for edit in planned.plan.edits]
     if planned.shims:
         rows.insert(0, (shim_verb, tilde(shim_dir()), f"shims for {', '.join(planned.shims)}"))
+    if planned.service:
+        rows.append(("start" if shim_verb == "write" else "stop", "the vitals service", ""))
     if planned.purge:
         rows.append(("delete", tilde(state_dir()), "every snapshot and the journal, for good"))
     width = max(len(path) for _, path, _ in rows)
     typer.echo("Plan:")
     for verb, path, purpose in rows:
-        typer.echo(printable(f"  {verb:<6}  {path:<{width}}  {purpose}"))
+        typer.echo(printable(f"  {verb:<6}  {path:<{width}}  {purpose}".rstrip()))
 
 
 def _show_notes(planned: "Setup") -> None:
@@ -120,4 +200,6 @@ def _tally(planned: "Setup", shims_were: str) -> str:
     for verb, done in (("edit", "edited"), ("create", "created"), ("remove", "removed")):
         if verb in verbs:
             parts.append(f"{counted(verbs.count(verb), 'file')} {done}")
+    if planned.service and shims_were == "removed":
+        parts.append("service removed")
     return ", ".join([*parts, "state deleted"] if planned.purge else parts)

@@ -1,0 +1,75 @@
+"""What the shims need inside an agent's own shell: a place in its PATH, and a state folder to write."""
+
+from collections.abc import Sequence
+from functools import partial
+from shlex import quote
+
+from vitals_agents.hosts import Host, Place, claude_code
+from vitals_core.paths import shim_dir, state_dir, tilde
+from vitals_installer import kinds, shells
+from vitals_installer.editors import shell_file
+from vitals_installer.plan import Wish
+
+
+def wishes(host: Host) -> list[Wish]:
+    """Other hosts inherit PATH or, as Codex does, read the login files that `shells` edits."""
+    found = [_path_hook(host)] if host is claude_code.HOST else []
+    return [*found, _writable(host, host.writable_folders)] if host.writable_folders else found
+
+
+def hook_wish(host: Host, event: str, entry: dict[str, object], purpose: str) -> Wish:
+    """One item in an event's list of hooks. Its command must end in `shell_file.MARK`."""
+    place = host.hooks[0]
+    keys = [place.key, event]
+    add = partial(_add_hook, place.syntax, keys, entry)
+    return Wish(
+        host.locate(place.path), kinds.setting("hook", place.syntax, keys), purpose, add, "", (host.title,)
+    )
+
+
+def _path_hook(host: Host) -> Wish:
+    # Claude Code's shell keeps the PATH that the host started with, whatever the start-up files say.
+    # Grok and Cursor run this hook too, without the variable. Whatever it prints goes to the model.
+    shims, file = shells.inside_quotes(shim_dir()), '"${CLAUDE_ENV_FILE:-}"'
+    line = quote(f'export PATH="{shims}:$PATH"')
+    command = f"if [ -n {file} ] && [ -d \"{shims}\" ]; then printf '%s\\n' {line} >> {file}; fi; true"
+    entry: dict[str, object] = {"hooks": [{"type": "command", "command": shell_file.marked(command)}]}
+    return hook_wish(host, "SessionStart", entry, f"shims for {host.title}'s shell")
+
+
+def _add_hook(syntax: str, keys: Sequence[str], entry: dict[str, object], text: str | None) -> str:
+    edit = kinds.editor(syntax)
+    if text is not None:
+        if set(_our_commands([entry])) == set(_our_commands(edit.get(text, keys))):
+            return text  # With any matcher or timeout that the user gave it.
+        text = kinds.remove_hooks(edit, text, keys)
+    return str(edit.append(text, keys, entry))
+
+
+def _our_commands(items: object) -> list[str]:
+    entries = [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
+    own = [entry["command"] for entry in entries if kinds.is_our_command(entry)]
+    return own + [command for entry in entries for command in _our_commands(entry.get("hooks"))]
+
+
+def _writable(host: Host, place: Place) -> Wish:
+    keys = place.key.split(".")
+    # Codex's roots must be absolute. Claude Code's settings are often shared between machines.
+    folder = tilde(state_dir()) if host is claude_code.HOST else str(state_dir())
+
+    def add(text: str | None) -> str:
+        edit = kinds.editor(place.syntax)
+        listed = None if text is None else edit.get(text, keys)
+        if isinstance(listed, list) and any(map(kinds.is_state_folder, listed)):
+            return str(text)
+        return str(edit.append(text, keys, folder))
+
+    purpose = f"let {host.title}'s sandbox write {tilde(state_dir())}"
+    return Wish(
+        host.locate(place.path),
+        kinds.setting("writable", place.syntax, keys),
+        purpose,
+        add,
+        "",
+        (host.title,),
+    )
