@@ -5,7 +5,6 @@ it out. Only keys and the values that vitals itself writes are shown.
 """
 
 import re
-from collections.abc import Iterable
 
 from vitals_core.redact import MASK
 
@@ -18,9 +17,9 @@ _TOKEN = re.compile(
 )
 
 
-def only_ours(text: str, ours: Iterable[str]) -> str:
-    """`ours` are whole files with nothing but our edits. The number of lines stays the same."""
-    public = {found[0] for sample in ours for found in _TOKEN.finditer(sample)}
+def only_ours(text: str, ours: str) -> str:
+    """`ours` is a file with nothing but our edits. The number of lines stays the same."""
+    public = {found[0] for found in _TOKEN.finditer(ours)}
 
     def masked(found: re.Match[str]) -> str:
         if found["key"] is not None or found[0] in public:

@@ -56,7 +56,7 @@ class Edit(NamedTuple):
 
     def _shown_lines(self, text: str) -> list[str]:
         if any(map(kinds.is_setting, self.kinds)):
-            text = masking.only_ours(text, [wish.add(None) for wish in self.wishes])
+            text = masking.only_ours(text, _grant(self.wishes, None, [])[0] or "")
         text = redact(text).replace("\r\n", "\n")
         return text.removesuffix("\n").split("\n") if text else []
 

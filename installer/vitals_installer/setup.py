@@ -1,5 +1,6 @@
 """Install and uninstall as wholes: the file edits, the shims, the service and the state folder."""
 
+import contextlib
 import os
 import shutil
 import sys
@@ -7,7 +8,6 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from vitals_agents.hosts import HOSTS, Host
-from vitals_core.files import make_private_dir
 from vitals_core.paths import shim_dir, state_dir, tilde
 from vitals_installer import apply, launcher, record, service_unit, shells, wiring
 from vitals_installer.plan import Plan, plan_additions, plan_removals, read
@@ -53,6 +53,7 @@ def plan_install(choices: Choices) -> Setup:
         *service,
     ]
     plan = plan_additions(wishes)
+    shims = _stale_shims(plan) if choices.shims else []
     if not hosts:
         plan.notes.append(
             "No agent host was found. Run `vitals install` again once there is one, or name it with --host."
@@ -63,7 +64,7 @@ def plan_install(choices: Choices) -> Setup:
             "Run `uv tool install vitals-gatekeeper`, then `vitals install` again."
         )
     starts = any(edit.path == wish.path for edit in plan.edits for wish in service)
-    return Setup(plan, _stale_shims(plan) if choices.shims else [], service=starts, hosts=hosts)
+    return Setup(plan, shims, service=starts, hosts=hosts)
 
 
 def _present_hosts() -> tuple[Host, ...]:
@@ -94,12 +95,12 @@ def install(setup: Setup, take_snapshot: Callable[[], str]) -> str:
     folders = [state_dir(), *(edit.target.parent for edit in setup.plan.edits)]
     new_folders = apply.missing_folders([*folders, shim_dir()] if setup.shims else folders)
     snapshot = take_snapshot()
-    make_private_dir(state_dir())  # A sandbox can be given only a folder that exists.
-    apply.apply_additions(setup.plan.edits, new_folders)
-    if setup.shims:
-        write_shims(shim_dir(), sys.executable)
-    if setup.service:
-        setup.plan.notes.extend(service_unit.activate())
+    with service_unit.recorded() if setup.service else contextlib.nullcontext():
+        apply.apply_additions(setup.plan.edits, new_folders)
+        if setup.shims:
+            write_shims(shim_dir(), sys.executable)
+        if setup.service:
+            setup.plan.notes.extend(service_unit.activate())
     return snapshot
 
 
@@ -122,9 +123,10 @@ def uninstall(setup: Setup) -> None:
     # An empty skill folder is ours even if the record is lost.
     skills = [edit.path.parent for edit in setup.plan.edits if edit.path.name == "SKILL.md"]
     folders = [*record.load().folders, *map(str, (*skills, shim_dir(), shim_dir().parent))]
-    if setup.service:
-        setup.plan.notes.extend(service_unit.deactivate())
-    apply.apply_removals(setup.plan.edits)
+    with service_unit.recorded() if setup.service else contextlib.nullcontext():
+        if setup.service:
+            setup.plan.notes.extend(service_unit.deactivate())
+        apply.apply_removals(setup.plan.edits)
     remove_shims(shim_dir())
     if setup.purge:
         shutil.rmtree(state_dir())

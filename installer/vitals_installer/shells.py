@@ -72,7 +72,8 @@ def wishes(*, everywhere: bool = False) -> list[Wish]:
             "Set XDG_DATA_HOME to another folder."
         )
     files = [file for file in startup_files() if everywhere or file.wanted]
-    scripts = {script_path(file.shell): _script_wish(file.shell) for file in files}
+    shells = ["sh", *(file.shell for file in files)]
+    scripts = {script_path(shell): _script_wish(shell) for shell in shells}
     return [*scripts.values(), *map(_line_wish, files)]
 
 
@@ -93,8 +94,8 @@ def inside_quotes(path: Path, shell: str = "sh") -> str:
 
 
 def are_wired() -> bool:
-    """Whether the shims were installed. `vitals run` also writes shims, but not these scripts."""
-    return any(os.path.exists(script_path(shell)) for shell in ("sh", "fish"))
+    """Whether the shims were installed. `vitals run` also writes shims, but not this script."""
+    return os.path.exists(script_path("sh"))
 
 
 def login_shell() -> str:

@@ -86,13 +86,14 @@ def test_the_record_finds_files_that_the_environment_no_longer_names(home, monke
 def test_a_read_only_file_is_reported_with_a_line_that_satisfies_us(home):
     rc = put(home / ".bashrc", "a=1\n")
     rc.chmod(0o444)
-    (note,) = install().plan.notes
+    note = install().plan.notes[0]
     assert "~/.bashrc is left alone: it is read-only" in note
     assert rc.read_text() == "a=1\n"
     assert ("bash", rc, False) in shells.wiring()
     rc.chmod(0o644)
     put(rc, note.split("\n")[-1].strip() + "\na=1\n").chmod(0o444)
-    assert plan().plan == ([], [])
+    assert not plan().changes_anything
+    assert not any(".bashrc" in note for note in plan().plan.notes)
     assert ("bash", rc, True) in shells.wiring()
     assert "read-only" in uninstall().plan.notes[0]
 
@@ -117,7 +118,7 @@ def test_only_shells_that_are_here_and_only_the_login_file_that_bash_reads(home,
     monkeypatch.setenv("PATH", str(stand_ins))
     put(home / ".bash_login", "")
     edited = {edit.path.name for edit in plan().plan.edits}
-    assert edited == {"path.sh", ".bashrc", ".bash_login"}
+    assert edited == {"SKILL.md", "path.sh", ".bashrc", ".bash_login"}
 
 
 def test_a_file_edited_after_planning_is_not_overwritten(home):

@@ -42,7 +42,7 @@ def install(
     dry_run: DryRun = False,
 ) -> None:
     """Give every agent host the MCP server and the skill; optionally add the shims and the service."""
-    from vitals_installer import setup, shells
+    from vitals_installer import service_unit, setup, shells
     from vitals_snapshots.history import take_snapshot
 
     with _explained("install"):
@@ -62,6 +62,8 @@ def install(
             typer.echo(f"Snapshot {snapshot[:8]} holds your jobs as they were before.")
         else:
             return
+        if service and not (planned.service or dry_run):
+            planned.plan.notes.extend(service_unit.activate())  # Its file is current, but it may be stopped.
     _show_notes(planned)
     _show_restarts(planned)
     shell = shells.login_shell()

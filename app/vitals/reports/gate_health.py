@@ -17,6 +17,7 @@ _INSTALL = "vitals install --shims"
 
 def findings() -> Iterator[Finding]:
     yield from _shims()
+    yield from _hosts()
     yield from _store()
     for problem in settings.problems():
         yield Finding("gate", "warning", problem, f"${{EDITOR:-vi}} {tilde(config_file())}")
@@ -45,6 +46,13 @@ def _shims() -> Iterator[Finding]:
         )
     if gated and not dead:
         yield Finding("gate", "info", f"the shims are first in PATH for {', '.join(gated)}")
+
+
+def _hosts() -> Iterator[Finding]:
+    # The editors are slow to import, and only this check needs them.
+    from vitals_installer.wiring import health
+
+    yield from health.findings()
 
 
 def _store() -> Iterator[Finding]:

@@ -26,6 +26,8 @@ def own_places(host: Host) -> list[Place]:
 def place_for(host: Host) -> Place:
     """Of a host's files, the one whose entry of our name counts, else the first that exists."""
     places = own_places(host)
+    if len(places) == 1:
+        return places[0]
     named = [place for place in reversed(places) if _entry_if_readable(host, place) is not None]
     # Where the host merges its files, the user may keep options for our entry in the other one.
     named.sort(key=lambda place: not kinds.is_our_server(_entry_if_readable(host, place)))
@@ -98,7 +100,12 @@ def _fields(host: Host, place: Place, entry: dict[str, Any]) -> dict[str, Any]:
 
 
 def _entry(place: Place, text: str | None) -> Any:
-    return None if text is None else kinds.editor(place.syntax).get(text, [place.key, kinds.NAME])
+    # A busy host's state file is large, and need not be parsed to see that we are not in it.
+    return (
+        None
+        if not text or kinds.NAME not in text
+        else kinds.editor(place.syntax).get(text, [place.key, kinds.NAME])
+    )
 
 
 def _entry_if_readable(host: Host, place: Place) -> Any:
