@@ -30,10 +30,10 @@ def test_outside_changes_are_journaled_and_gated_ones_only_once(home):
         "set -e; vitals refresh; for n in 1 2 3; do systemctl --user disable --now a.timer;"
         'systemctl --user enable --now a.timer; (crontab -l; echo "$n 2 1 1 * true") | crontab -; done'
     )
-    time.sleep(2.5)
+    time.sleep(4)
     assert [entry.kind for entry in journal.entries(line)] == ["change"] * 9
     settled = status.read()["steps"]["observe"], journal.tip()
-    time.sleep(2)
+    time.sleep(3)
     assert (status.read()["steps"]["observe"], journal.tip()) == settled
     machine.ok(f"vitals undo {observed('echo outside')[0].seq} --yes")
     assert "outside" not in machine.table()

@@ -16,10 +16,13 @@ from vitals_shims.real import find_real
 from vitals_snapshots.schedulers.launchd import state as launchd
 from vitals_snapshots.schedulers.systemd import folders
 
-_TICK_SECONDS = 0.5
+_TICK_SECONDS = 1
+# Lets a burst, such as an editor's save or `enable --now`, become one change.
+_SETTLE_SECONDS = 0.3
 _RETRY_SECONDS = 5
-# How often a source is looked at unprompted. launchd has no signal for loading and unloading.
-_SWEEPS = {observing.EVERYTHING: 300, launchd.USER: 30}
+_SWEEP_SECONDS = 300
+# launchd has no signal for loading and unloading.
+_LAUNCHD_SECONDS = 30
 
 
 def serve(table: Sequence[Step] = steps.STEPS) -> None:
@@ -41,7 +44,8 @@ async def _run(table: Sequence[Step], board: Board) -> bool:
         stop.wait(),
         upgrades.until_upgraded(),
         _observe(suspects, board),
-        *(_sweep(suspects, name, seconds) for name, seconds in _SWEEPS.items()),
+        _sweep(suspects, observing.EVERYTHING, _SWEEP_SECONDS),
+        *([_sweep(suspects, launchd.USER, _LAUNCHD_SECONDS)] if find_real("launchctl") else []),
         *(bus.listen(name, suspects.add, board) for name in managers),
         *(steps.repeat(step, board) for step in table),
     )
@@ -66,11 +70,11 @@ async def _observe(suspects: set[str], board: Board) -> None:
     try:
         while True:
             watcher.tick()
-            # Waiting here lets a burst, such as an editor's save or `enable --now`, become one change.
-            due = bool(suspects)
-            await asyncio.sleep(_TICK_SECONDS)
-            if due:
+            if suspects:
+                await asyncio.sleep(_SETTLE_SECONDS)
+                watcher.tick()
                 await _look(suspects, watcher, board)
+            await asyncio.sleep(_TICK_SECONDS)
     finally:
         watcher.close()
 

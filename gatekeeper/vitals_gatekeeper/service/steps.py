@@ -12,7 +12,7 @@ from vitals_core.times import span
 from vitals_core.words import clipped
 from vitals_gatekeeper.service.status import Board
 
-_PACED_SHARE = 0.002
+_PACED_SHARE = 0.0015
 _LONGEST_PAUSE = 600
 
 

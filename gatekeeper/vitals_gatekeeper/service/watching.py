@@ -27,6 +27,8 @@ _CLUES = {
     "/var/db/com.apple.xpc.launchd": launchd.USER,
 }
 _UNWATCHED_SECONDS = 1
+# Each watch wakes this often, which is most of the idle cost, and reports a change within two steps.
+_STEP_MS = 500
 
 
 def roots() -> dict[str, str]:
@@ -90,7 +92,7 @@ class Watcher:
         source, real = self._roots[root], os.path.realpath(root)
         try:
             async for events in watchfiles.awatch(
-                real, watch_filter=None, stop_event=stop, debounce=500, step=250, rust_timeout=60_000
+                real, watch_filter=None, stop_event=stop, debounce=1, step=_STEP_MS, rust_timeout=0
             ):
                 self._suspect(source)
                 if (watchfiles.Change.deleted, real) in events:

@@ -81,5 +81,5 @@ def test_it_becomes_the_new_code_after_an_upgrade(machine):
 
 def test_a_costly_step_is_paced_and_a_failed_one_is_retried_soon():
     index, prune = steps.STEPS[:2]
-    assert [steps.pause(index, cpu, failed=False) for cpu in (0.01, 0.5, 90)] == [60, 250, 600]
+    assert [steps.pause(index, cpu, failed=False) for cpu in (0.01, 0.375, 90)] == [60, 250, 600]
     assert [steps.pause(prune, 90, failed=failed) for failed in (False, True)] == [prune.every, 600]
