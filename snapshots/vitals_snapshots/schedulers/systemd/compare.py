@@ -1,7 +1,7 @@
 """Say what happened to each unit between two captures."""
 
 from vitals_snapshots.model import JobChange, Source
-from vitals_snapshots.schedulers.systemd.names import type_of
+from vitals_snapshots.schedulers.systemd.names import looks_like_session, type_of
 from vitals_snapshots.schedulers.systemd.reading import FAILED
 from vitals_snapshots.schedulers.systemd.units import TRIGGER_TYPES, Role, Units
 from vitals_snapshots.schedulers.tree import differing_paths
@@ -74,6 +74,10 @@ def _files_are_incidental(old: Units, new: Units, unit: str) -> bool:
     entries = (entry for units in (old, new) for entry in units.entries.values() if entry.unit == unit)
     if not all(entry.transient for entry in entries):
         return False
+    if type_of(unit) == "service":
+        # A service from `systemd-run` is news when it starts. Its end is only its work being done.
+        is_new = new.is_own(unit) and not old.is_own(unit)
+        return not is_new or looks_like_session(unit) or new.has_trigger(unit, *TRIGGER_TYPES, "socket")
     if type_of(unit) not in (*TRIGGER_TYPES, "socket"):
         return True
     fires_once = type_of(unit) == "timer" and not any(

@@ -1,0 +1,1 @@
+"""What the index says about sessions: loops, outcomes and unused tools. No model is called."""
