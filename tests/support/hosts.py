@@ -21,7 +21,7 @@ from typing import NamedTuple
 
 import pytest
 
-PROGRAMS = ("claude", "codex", "pi", "opencode", "node")
+PROGRAMS = ("claude", "codex", "pi", "opencode", "node", "rg")
 # Generous, because a start that takes seconds can take a minute on a busy machine.
 _RUN_SECONDS = 240
 
@@ -59,12 +59,12 @@ class Host:
     """
 
     name = program = folder = mock = None
-    needs_node = False
+    needs = ()
 
     def __init__(self, machine):
         assert "VITALS_TEST_OFFLINE" in os.environ, "hosts run only offline, from tests/live/hosts"
         self.machine, self.project = machine, machine.home / "project"
-        for name in [self.program, *["node"] * self.needs_node]:
+        for name in [self.program, *self.needs]:
             found = find_program(name, os.environ)
             if not found:
                 pytest.skip(f"{name} is neither in PATH nor in the folder that VITALS_TEST_HOSTS names")
@@ -73,22 +73,27 @@ class Host:
         self.project.mkdir(exist_ok=True)
         (machine.home / self.folder).mkdir(parents=True, exist_ok=True)
 
-    def command(self, *arguments, status=0, **env):
+    def command(self, *arguments, status=0, stdin=b"", **env):
         """Run the host's program, as for `mcp list`, and return its stdout."""
         line = shlex.join([self.program, *map(str, arguments)])
         done = self.machine.sh(
             f"cd {shlex.quote(str(self.project))} && exec {line}",
+            stdin=stdin,
             timeout=_RUN_SECONDS,
             **{"PATH": self.machine.plain_path, **self.offline, **env},
         )
         assert done.returncode == status, f"{line}: exit {done.returncode}\n{done.stdout}{done.stderr}"
         return done.stdout
 
-    def run(self, turns, *arguments, prompt="Go.", status=0, **env):
-        """Play a script. `arguments` go to the host before the prompt, such as those that resume."""
+    def run(self, turns, *arguments, prompt="Go.", status=0, stdin=b"", **env):
+        """Play a script. `arguments` go to the host before the prompt, such as those that resume.
+
+        `env` adds variables. With `prompt=None`, give the host its input as `stdin`.
+        """
         with self._model(turns) as (url, log):
             start, variables = self.start(url)
-            output = self.command(*start, *arguments, "--", prompt, status=status, **variables | env)
+            asked = [] if prompt is None else ["--", prompt]
+            output = self.command(*start, *arguments, *asked, status=status, stdin=stdin, **variables | env)
             records = [json.loads(line) for line in log.read_bytes().splitlines()]
         requests = [record for record in records if self.is_scripted(record)]
         used = [self.tokens(request["usage"]) for request in requests]
@@ -169,7 +174,7 @@ class Codex(_ModelHost):
     """Its default model works in code mode, where each call is a line of JavaScript."""
 
     name, program, folder = "codex", "codex", ".codex"
-    needs_node = True
+    needs = ("node",)
 
     @property
     def offline(self):
@@ -179,6 +184,8 @@ class Codex(_ModelHost):
         # Flags, so that config.toml holds only what the test and the installer put there.
         provider = f'{{name="mock",base_url="{url}/v1",env_key="MOCK_API_KEY",wire_api="responses"}}'
         settings = ['model_provider="mock"', 'approval_policy="never"', f"model_providers.mock={provider}"]
+        # With analytics on, it spends five seconds at exit trying to send them.
+        settings.append("analytics.enabled=false")
         return ["exec", "--skip-git-repo-check", *(f"--config={setting}" for setting in settings)], {}
 
     def _await(self, tool, arguments, turn):
@@ -197,7 +204,7 @@ class Codex(_ModelHost):
 
 class Pi(_ChatHost):
     name, program, folder = "pi", "pi", ".pi/agent"
-    needs_node = True
+    needs = ("node",)
 
     @property
     def offline(self):
@@ -223,6 +230,7 @@ class Pi(_ChatHost):
 
 class OpenCode(_ChatHost):
     name, program, folder = "opencode", "opencode", ".config/opencode"
+    needs = ("rg",)  # Its skill tool fails offline without one.
 
     @property
     def offline(self):
