@@ -5,7 +5,7 @@ import sys
 import sysconfig
 from pathlib import Path
 
-from vitals_core.paths import home
+from vitals_core.paths import home, shim_dir
 
 
 def command() -> list[str]:
@@ -16,13 +16,33 @@ def command() -> list[str]:
     schemes = (sysconfig.get_default_scheme(), sysconfig.get_preferred_scheme("user"))
     scripts = [Path(sysconfig.get_path("scripts", scheme), "vitals") for scheme in schemes]
     started = Path(os.path.abspath(sys.argv[0]))
-    script = next(filter(_runs, [started, *scripts] if started.name == "vitals" else scripts), None)
+    is_ours = started.name == "vitals" and started.parent != spare_folder()
+    script = next(filter(_runs, [started, *scripts] if is_ours else scripts), None)
     if script is None:
         # -P keeps a folder called vitals in the agent's project from being imported.
         return [sys.executable, "-P", "-m", "vitals"]
     folders = [*filter(os.path.isabs, os.get_exec_path()), str(home() / ".local/bin")]
-    links = (Path(folder, "vitals") for folder in folders)
+    links = (Path(folder, "vitals") for folder in folders if Path(folder) != spare_folder())
     return [str(next((link for link in links if os.path.islink(link) and same(link, script)), script))]
+
+
+def spare_folder() -> Path:
+    """Ends PATH in a shell that has the shims but not `vitals`, which every refusal tells it to run."""
+    return shim_dir().with_name("bin")
+
+
+def link_spare() -> None:
+    program, *arguments = command()
+    link = spare_folder() / "vitals"
+    if not arguments:
+        spare_folder().mkdir(parents=True, exist_ok=True)
+        unlink_spare()
+        link.symlink_to(program)
+
+
+def unlink_spare() -> None:
+    if (link := spare_folder() / "vitals").is_symlink():
+        link.unlink()
 
 
 def same(one: str | Path, other: str | Path) -> bool:

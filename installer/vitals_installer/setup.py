@@ -61,7 +61,7 @@ def plan_install(choices: Choices) -> Setup:
     elif launcher.is_temporary():
         plan.notes.append(
             "This vitals runs from a cache, and the hosts lose it when that is cleaned. "
-            "Run `uv tool install vitals-gatekeeper`, then `vitals install` again."
+            "Install it with `uv tool install` or `pipx install`, then run `vitals install` again."
         )
     starts = any(edit.path == wish.path for edit in plan.edits for wish in service)
     return Setup(plan, shims, service=starts, hosts=hosts)
@@ -99,6 +99,7 @@ def install(setup: Setup, take_snapshot: Callable[[], str]) -> str:
         apply.apply_additions(setup.plan.edits, new_folders)
         if setup.shims:
             write_shims(shim_dir(), sys.executable)
+            launcher.link_spare()
         if setup.service:
             setup.plan.notes.extend(service_unit.activate())
     return snapshot
@@ -122,12 +123,16 @@ def plan_uninstall(*, purge: bool) -> Setup:
 def uninstall(setup: Setup) -> None:
     # An empty skill folder is ours even if the record is lost.
     skills = [edit.path.parent for edit in setup.plan.edits if edit.path.name == "SKILL.md"]
-    folders = [*record.load().folders, *map(str, (*skills, shim_dir(), shim_dir().parent))]
+    folders = [
+        *record.load().folders,
+        *map(str, (*skills, launcher.spare_folder(), shim_dir(), shim_dir().parent)),
+    ]
     with service_unit.recorded() if setup.service else contextlib.nullcontext():
         if setup.service:
             setup.plan.notes.extend(service_unit.deactivate())
         apply.apply_removals(setup.plan.edits)
     remove_shims(shim_dir())
+    launcher.unlink_spare()
     if setup.purge:
         shutil.rmtree(state_dir())
     apply.remove_empty_folders(folders)

@@ -16,6 +16,7 @@ from typing import NamedTuple
 from vitals_core.errors import VitalsError
 from vitals_core.files import as_text
 from vitals_core.paths import home, shim_dir, tilde, xdg_config
+from vitals_installer import launcher
 from vitals_installer.editors import own_file, shell_file
 from vitals_installer.plan import Wish, read
 
@@ -28,6 +29,7 @@ while [ "${_vitals_rest#*":${_vitals_shims}:"}" != "${_vitals_rest}" ]; do
 done
 export PATH="${_vitals_shims}${_vitals_rest%:}"
 unset _vitals_shims _vitals_rest
+command -v vitals >/dev/null 2>&1 || PATH="${PATH}:"@SPARE@
 """
 
 _FISH_SCRIPT = """\
@@ -38,6 +40,7 @@ for folder in $PATH
     test "$folder" = "$shims"; or set -a rest $folder
 end
 set -gx PATH $shims $rest
+command -q vitals; or set -a PATH @SPARE@
 """
 
 
@@ -103,10 +106,10 @@ def login_shell() -> str:
 
 
 def _script_wish(shell: str) -> Wish:
-    if shell == "fish":
-        body = _FISH_SCRIPT.replace("@SHIMS@", "'" + re.sub(r"([\\'])", r"\\\1", str(shim_dir())) + "'")
-    else:
-        body = _SH_SCRIPT.replace("@SHIMS@", shlex.quote(str(shim_dir())))
+    body = _FISH_SCRIPT if shell == "fish" else _SH_SCRIPT
+    for mark, folder in (("@SHIMS@", str(shim_dir())), ("@SPARE@", str(launcher.spare_folder()))):
+        fish_quoted = "'" + re.sub(r"([\\'])", r"\\\1", folder) + "'"
+        body = body.replace(mark, fish_quoted if shell == "fish" else shlex.quote(folder))
     add = partial(own_file.add, content=f"# {own_file.MARK}\n{body}")
     return Wish(script_path(shell), "own-file", "puts the shims first in PATH", add)
 
