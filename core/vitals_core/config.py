@@ -20,6 +20,10 @@ class Config(NamedTuple):
     gate_wipes: bool = True
     gate_people: str = "ask"
     snapshots_keep: float = 90 * 86400
+    loops_commands: int = 20
+    loops_edits: int = 10
+    loops_reverts: int = 6
+    loops_ssh: int = 10
     problems: tuple[str, ...] = ()
 
 
@@ -38,6 +42,13 @@ def _switch(value: object) -> bool:
     return spelled == "true"
 
 
+def _repeats(value: object) -> int:
+    spelled = str(value).strip()
+    if not spelled.isdecimal() or not 2 <= int(spelled) <= 1_000_000:
+        raise ValueError("expected a whole number from 2 to 1000000")
+    return int(spelled)
+
+
 def _one_of(*choices: str) -> Callable[[object], str]:
     def parse(value: object) -> str:
         spelled = str(value).strip().lower()
@@ -53,6 +64,10 @@ KEYS: dict[str, Callable[[Any], object]] = {
     "gate.wipes": _switch,
     "gate.people": _one_of("ask", "refuse", "journal"),
     "snapshots.keep": _duration,
+    "loops.commands": _repeats,
+    "loops.edits": _repeats,
+    "loops.reverts": _repeats,
+    "loops.ssh": _repeats,
 }
 # Sections whose keys the user names. The packages that use them read them with `entries`.
 OPEN_SECTIONS = ("prices", "logs", "hosts")

@@ -1,0 +1,158 @@
+"""What an agent did again and again without getting anywhere, and what that cost."""
+
+import json
+import sqlite3
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from vitals_agents.findings import loops_rules
+from vitals_agents.findings.loops_rules import Run, Step, Story
+from vitals_agents.index import prices
+from vitals_core import config
+
+# A loop is over once the agent has made this many other calls.
+_CALLS_TO_MOVE_ON = 5
+# These log a request's usage after the calls that it made.
+_COUNTS_AFTERWARDS = ("codex",)
+
+_CHOSEN = """
+    SELECT id FROM sessions
+    WHERE (:sessions IS NULL OR id IN (SELECT value FROM json_each(:sessions)))
+    AND (:hosts = '[]' OR host IN (SELECT value FROM json_each(:hosts)))
+    AND (SELECT max(time) FROM calls WHERE session = id) >= coalesce(:since, -1e18)
+    AND (SELECT min(time) FROM calls WHERE session = id) < coalesce(:until, 1e18)
+"""
+# Every loop passes one of these tests, and few sessions do.
+_SUSPECTS = """
+    SELECT session FROM calls GROUP BY session, shape
+    HAVING count(*) >= CASE kind WHEN 'edit' THEN min(:edits, :reverts / 2, 3) ELSE :commands END
+    UNION SELECT session FROM calls WHERE kind = 'shell' AND target IS NOT NULL
+    GROUP BY session, target HAVING count(*) >= :ssh
+    UNION SELECT session FROM results CROSS JOIN calls USING (key) WHERE outcome != 'ok'
+    GROUP BY session, CASE kind WHEN 'edit' THEN target ELSE results.digest END
+    HAVING count(*) >= min(:edits, :commands)
+"""
+_STEPS = """
+    SELECT key, calls.time, tool, kind, calls.digest, shape, target, old, new, request,
+        coalesce(results.time, calls.time), outcome, results.digest, coalesce(size, 0)
+    FROM calls LEFT JOIN results USING (key) WHERE session = ? ORDER BY calls.time, calls.rowid
+"""
+
+
+class Loop(NamedTuple):
+    """`tokens` and `usd` are those of the requests that made each call after the first, or None if unknown.
+
+    `ongoing` says that the session has not moved on. It is never set for `repeated_ssh`, which is slow
+    work and not a lack of progress, nor without `has_results`, where the finding is only a hint.
+    """
+
+    session: int
+    kind: str
+    count: int  # type: ignore[assignment]
+    tool: str
+    target: str | None
+    calls: Sequence[int]
+    began: float
+    ended: float
+    tokens: int | None
+    usd: float | None
+    ongoing: bool
+    failures: int = 0
+    has_results: bool = True
+
+
+def find(
+    db: sqlite3.Connection,
+    *,
+    sessions: Iterable[int] | None = None,
+    since: float | None = None,
+    until: float | None = None,
+    hosts: Sequence[str] = (),
+) -> list[Loop]:
+    """Newest first. A loop that reaches into the period is given whole."""
+    limits = config.load()
+    named = None if sessions is None else json.dumps(list(sessions))
+    asked = {"sessions": named, "hosts": json.dumps(list(hosts)), "since": since, "until": until}
+    chosen = {session for (session,) in db.execute(_CHOSEN, asked)}
+    if len(chosen) > 10:
+        least = {name: getattr(limits, f"loops_{name}") for name in ("commands", "edits", "reverts", "ssh")}
+        chosen &= {session for (session,) in db.execute(_SUSPECTS, least)}
+    found: list[Loop] = []
+    for session in chosen:
+        story = _story(db, session)
+        for kind, run in loops_rules.loops(story, limits):
+            if (since is None or run[-1].ended >= since) and (until is None or run[0].time < until):
+                if not found:
+                    prices.prepare(db, look_up=False)
+                found.append(_loop(db, session, story, kind, run))
+    return sorted(found, key=lambda loop: (-loop.ended, loop.session))
+
+
+def _story(db: sqlite3.Connection, session: int) -> Story:
+    @cache
+    def given(key: int) -> str:
+        from vitals_agents import transcripts
+
+        return transcripts.call_input(db, key) or ""
+
+    @cache
+    def returned(key: int) -> str:
+        from vitals_agents import transcripts
+
+        return transcripts.call_output(db, key) or ""
+
+    steps = [Step(place, *row) for place, row in enumerate(db.execute(_STEPS, (session,)))]
+    prompts = "SELECT time FROM marks WHERE session = ? AND kind = 'prompt' ORDER BY time"
+    return Story(steps, [time for (time,) in db.execute(prompts, (session,))], given, returned)
+
+
+def _loop(db: sqlite3.Connection, session: int, story: Story, kind: str, run: Run) -> Loop:
+    first, last = run[0], run[-1]
+    has_results = last.outcome is not None
+    after = story.steps[last.place + 1 :]
+    recovered = any(
+        step.outcome and step.shape == last.shape and step.result != last.result for step in after
+    )
+    moved_on = len(after) >= _CALLS_TO_MOVE_ON or recovered
+    ongoing = has_results and kind != "repeated_ssh" and not moved_on
+    tokens, usd = _spent(db, session, story.steps, run[1:])
+    keys, failures = [step.key for step in run], sum(step.failed for step in run)
+    return Loop(
+        session, kind, len(run), first.tool, first.target, keys, first.time, max(last.ended, last.time),
+        tokens, usd, ongoing, failures, has_results,
+    )  # fmt: skip
+
+
+def _spent(db: sqlite3.Connection, session: int, steps: Run, repeats: Run) -> tuple[int | None, float | None]:
+    """A request that made several calls is shared equally among them."""
+    (host,) = db.execute("SELECT host FROM sessions WHERE id = ?", (session,)).fetchone()
+    query = "SELECT key, time FROM requests WHERE session = ? AND count = 1 ORDER BY time, rowid"
+    requests = db.execute(query, (session,)).fetchall()
+    keys, times = [key for key, _ in requests], [time for _, time in requests]
+    known = set(keys)
+
+    def maker(step: Step) -> int | None:
+        if step.request is not None:
+            return step.request if step.request in known else None
+        at = (
+            bisect_left(times, step.time)
+            if host in _COUNTS_AFTERWARDS
+            else bisect_right(times, step.time) - 1
+        )
+        return keys[at] if 0 <= at < len(keys) else None
+
+    made, repeated = Counter(map(maker, steps)), Counter(map(maker, repeats))
+    rows = db.execute(
+        "SELECT key, input + output + cache_read + cache_write, usd FROM priced_requests"
+        " WHERE key IN (SELECT value FROM json_each(?))",
+        (json.dumps(list(repeated)),),
+    ).fetchall()
+    if not rows:
+        return None, None
+    tokens = round(sum(used * repeated[key] / made[key] for key, used, _ in rows))
+    if any(usd is None for _, _, usd in rows):
+        return tokens, None
+    return tokens, sum(usd * repeated[key] / made[key] for key, _, usd in rows)

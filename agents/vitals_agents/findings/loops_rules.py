@@ -1,0 +1,265 @@
+"""Tell the loops in one session's calls from the work that resembles them.
+
+Each call belongs to at most one loop. Text is asked for only once order and digests make a loop likely.
+"""
+
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from itertools import groupby, pairwise
+from typing import NamedTuple
+
+from vitals_agents.findings import loops_signs as signs
+from vitals_core.config import Config
+
+MOST_CALLS_BETWEEN = 15
+_LONGEST_PAUSE = 3600
+_POLLING_PAUSE = 25
+_MOST_RESULTS_IN_A_CYCLE = 3
+_BARE_EXIT_BYTES = len('"Exit code 1"')
+
+
+class Step(NamedTuple):
+    """A call and its result. `outcome` is None where the log holds no result."""
+
+    place: int
+    key: int
+    time: float
+    tool: str
+    kind: str
+    digest: int
+    shape: int
+    target: str | None
+    old: int | None
+    new: int | None
+    request: int | None
+    ended: float
+    outcome: str | None
+    result: int | None
+    size: int
+
+    @property
+    def failed(self) -> bool:
+        return self.outcome in ("failed", "denied")
+
+
+Run = list[Step]
+
+
+class Story(NamedTuple):
+    """`given` and `returned` are empty once the log is gone. `prompts` are the times that a person spoke."""
+
+    steps: Run
+    prompts: Sequence[float]
+    given: Callable[[int], str]
+    returned: Callable[[int], str]
+
+
+def loops(story: Story, limits: Config) -> Iterator[tuple[str, Run]]:
+    free = story.steps
+    # A call that is still running says nothing yet.
+    if any(step.outcome for step in free):
+        free = [step for step in free if step.outcome]
+    for rule in (_reverts, _failed_edits, _same_edits, _failures, _variants, _idle_repeats, _connections):
+        taken: set[int] = set()
+        for kind, run in rule(story, free, limits):
+            turns = bisect_right(story.prompts, run[-1].time) - bisect_right(story.prompts, run[0].time)
+            # What a person asks for again each time is not the agent's loop.
+            if turns * 2 < len(run):
+                taken.update(step.key for step in run)
+                yield kind, run
+        if taken:
+            free = [step for step in free if step.key not in taken]
+
+
+def _runs(steps: Iterable[Step], by: Callable[[Step], Hashable], least: int) -> Iterator[Run]:
+    """Calls that are alike and follow one another closely."""
+    groups = defaultdict(list)
+    for step in steps:
+        groups[by(step)].append(step)
+    for group in groups.values():
+        if len(group) >= least:
+            cuts = [at for at, pair in enumerate(pairwise(group), 1) if _are_apart(*pair)]
+            yield from (group[a:b] for a, b in pairwise([0, *cuts, len(group)]) if b - a >= least)
+
+
+def _are_apart(earlier: Step, later: Step) -> bool:
+    return later.place - earlier.place > MOST_CALLS_BETWEEN + 1 or later.time - earlier.ended > _LONGEST_PAUSE
+
+
+def _stretches(run: Run, by: Callable[[Step], Hashable], least: int) -> list[Run]:
+    return [stretch for _, same in groupby(run, by) if len(stretch := list(same)) >= least]
+
+
+def _between(story: Story, run: Run) -> list[Run]:
+    return [story.steps[a.place + 1 : b.place] for a, b in pairwise(run)]
+
+
+def _is_change(step: Step) -> bool:
+    return step.kind == "edit" and not step.failed
+
+
+def _reverts(story: Story, free: Run, limits: Config) -> Iterator[tuple[str, Run]]:
+    least = limits.loops_reverts
+    for edits in _runs(filter(_is_change, free), lambda step: step.target, least):
+        olds, news = {step.old for step in edits}, {step.new for step in edits}
+        times = Counter(step.digest for step in edits)
+        undone = [
+            s for s in edits if times[s.digest] > 1 and (not s.old or (s.old in news and s.new in olds))
+        ]
+        for run in _runs(undone, lambda step: step.target, least):
+            flips = sum(a.digest != b.digest and (not b.old or a.new == b.old) for a, b in pairwise(run))
+            if flips >= least - 1 and len({step.digest for step in run}) <= max(2, len(run) // 3):
+                yield "edit_and_revert", run
+
+
+def _failed_edits(story: Story, free: Run, limits: Config) -> Iterator[tuple[str, Run]]:
+    edits = (step for step in free if step.kind == "edit")
+    for run in _runs(edits, lambda step: step.target, limits.loops_edits):
+        for stretch in _stretches(run, lambda step: step.failed, limits.loops_edits):
+            if stretch[0].failed:
+                yield "same_edit" if _are_identical(stretch) else "similar_edits", stretch
+
+
+def _same_edits(story: Story, free: Run, limits: Config) -> Iterator[tuple[str, Run]]:
+    edits = (step for step in free if step.kind == "edit")
+    for run in _runs(edits, lambda step: (step.digest, step.failed), limits.loops_edits):
+        # A patch's digest leaves out its context, so one line added in many places has one digest.
+        if run[0].failed or len({story.given(step.key) for step in run}) * 2 <= len(run):
+            yield "same_edit", run
+
+
+def _are_identical(run: Run) -> bool:
+    return all(step.digest == run[0].digest for step in run)
+
+
+def _named(run: Run) -> str:
+    noun = "command" if run[0].kind == "shell" else "call"
+    return f"same_{noun}" if _are_identical(run) else f"similar_{noun}s"
+
+
+def _failures(story: Story, free: Run, limits: Config) -> Iterator[tuple[str, Run]]:
+    def fails(step: Step) -> bool:
+        if step.failed or step.kind != "shell" or not masked:
+            return step.failed
+        return signs.hides_failure(story.given(step.key), story.returned(step.key))
+
+    least = limits.loops_commands
+    for run in _runs((s for s in free if s.kind != "edit"), lambda step: (step.tool, step.shape), least):
+        middle = run[len(run) // 2]
+        masked = not middle.failed and any(sign in story.given(middle.key) for sign in "|;")
+        for stretch in _stretches(run, fails, least):
+            for stuck in _without_progress(story, stretch, least) if fails(stretch[0]) else ():
+                # Many searches that each find nothing have only their exit status in common.
+                is_sweep = stuck[0].size <= _BARE_EXIT_BYTES and len({s.digest for s in stuck}) * 2 > len(
+                    stuck
+                )
+                if not is_sweep and not _is_incidental(story, stuck) and not _awaits(story, stuck, run):
+                    yield _named(stuck), stuck
+
+
+def _without_progress(story: Story, run: Run, least: int) -> Iterator[Run]:
+    """Progress is a point after which no earlier result comes back."""
+    if len({step.result for step in run}) == 1:
+        yield run
+        return
+    texts = {step.result: step.key for step in run}
+    steady = {result: signs.steady(story.returned(key)) or result for result, key in texts.items()}
+    last = {steady[step.result]: at for at, step in enumerate(run)}
+    start = reach = 0
+    for at, step in enumerate(run):
+        reach = max(reach, last[steady[step.result]])
+        if at == reach:
+            part, start = run[start : at + 1], at + 1
+            if len({steady[each.result] for each in part}) > _MOST_RESULTS_IN_A_CYCLE:
+                yield from _stretches(part, lambda each: steady[each.result], least)
+            elif len(part) >= least:
+                yield part
+
+
+def _is_incidental(story: Story, run: Run) -> bool:
+    """A check that fails in the background of much other work."""
+    gaps = _between(story, run)
+    busy = sum(len(gap) > 6 and any(map(_is_change, gap)) for gap in gaps)
+    return busy * 2 > len(gaps)
+
+
+def _pauses(story: Story, run: Run) -> bool:
+    def waits(step: Step) -> bool:
+        return signs.waits(step.tool, story.given(step.key) if step.kind == "shell" else "")
+
+    paused = (
+        waits(later) or any(map(waits, gap)) or (not gap and later.time - earlier.ended >= _POLLING_PAUSE)
+        for (earlier, later), gap in zip(pairwise(run), _between(story, run), strict=True)
+    )
+    return sum(paused) * 2 >= len(run)
+
+
+def _probes(story: Story, step: Step) -> bool:
+    return signs.probes(story.given(step.key) if step.kind == "shell" else step.tool)
+
+
+def _ended_by_itself(story: Story, stretch: Run, run: Run) -> bool:
+    """The next result differed, though the agent had changed nothing."""
+    following = next((step for step in run if step.place > stretch[-1].place), None)
+    if following is None or following.failed:
+        return False
+    return not any(map(_is_change, story.steps[stretch[0].place : following.place]))
+
+
+def _awaits(story: Story, stretch: Run, run: Run) -> bool:
+    """Polling may fail until the thing is ready, but so does a plain retry. It takes two signs to tell."""
+    if stretch[0].outcome == "denied":
+        return False
+    return _probes(story, stretch[0]) + _pauses(story, stretch) + _ended_by_itself(story, stretch, run) >= 2
+
+
+def _variants(story: Story, free: Run, limits: Config) -> Iterator[tuple[str, Run]]:
+    """Other options or arguments each time, and the same error."""
+    failed = (s for s in free if s.failed and s.kind != "edit" and s.size > _BARE_EXIT_BYTES)
+    for run in _runs(failed, lambda step: (step.tool, step.result), limits.loops_commands):
+        if len({step.shape for step in run}) == 1 or _is_incidental(story, run) or _awaits(story, run, run):
+            continue
+        if run[0].kind != "shell" or signs.are_alike([story.given(step.key) for step in run]):
+            yield _named(run), run
+
+
+def _idle_repeats(story: Story, free: Run, limits: Config) -> Iterator[tuple[str, Run]]:
+    """A call that succeeds and tells nothing new, with no work in between."""
+
+    def is_work(step: Step) -> bool:
+        if step.kind == "shell":
+            return (step.digest, step.result) in once and not signs.only_looks(story.given(step.key))
+        if step.kind in ("mcp", "agent"):
+            return (step.digest, step.result) in once
+        return _is_change(step)
+
+    least = limits.loops_commands
+    for run in _runs((s for s in free if s.kind != "edit"), lambda step: (step.tool, step.digest), least):
+        for stretch in _stretches(run, lambda step: (step.outcome, step.result), least):
+            whole = story.steps[stretch[0].place : stretch[-1].place + 1]
+            if stretch[0].failed or len(whole) > 4 * len(stretch):
+                continue
+            once = {seen for seen, n in Counter((s.digest, s.result) for s in whole).items() if n <= 3}
+            worked = sum(any(map(is_work, gap)) for gap in _between(story, stretch))
+            if worked * 4 > len(stretch) or _probes(story, stretch[0]) or _pauses(story, stretch):
+                continue
+            if not _ended_by_itself(story, stretch, run):
+                yield _named(stretch), stretch
+
+
+def _connections(story: Story, free: Run, limits: Config) -> Iterator[tuple[str, Run]]:
+    """Polling is left out: its calls are apart in time on purpose, so they cannot be batched."""
+    remote = (step for step in free if step.kind == "shell" and step.target)
+    for run in _runs(remote, lambda step: step.target, limits.loops_ssh):
+        same, alike = Counter(step.digest for step in run), Counter(step.shape for step in run)
+        separate = [
+            step
+            for step in run
+            if same[step.digest] < 4
+            and not signs.waits("", command := story.given(step.key))
+            and not signs.shares_connection(command)
+            and not (alike[step.shape] >= 4 and signs.probes(command))
+        ]
+        if len(separate) >= limits.loops_ssh:
+            yield "repeated_ssh", separate

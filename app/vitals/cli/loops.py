@@ -1,0 +1,38 @@
+"""What agents repeated without progress."""
+
+import shutil
+from typing import Annotated
+
+import typer
+
+from vitals.cli import indexing
+from vitals.cli.indexing import Hosts, Since, Until
+from vitals.cli.output import AsJson, show, warn
+
+
+def loops(
+    session: Annotated[
+        str | None, typer.Argument(help="Only this session and its subagents: an id's prefix, or last.")
+    ] = None,
+    host: Hosts = None,
+    since: Since = None,
+    until: Until = None,
+    limit: Annotated[int, typer.Option("--limit", min=1, help="How many to show as text.")] = 10,
+    as_json: AsJson = False,
+) -> None:
+    """What agents repeated without progress, and what it cost."""
+    from vitals.reports import filters
+    from vitals.reports import loops as report
+
+    hosts = filters.hosts_named(host)
+    start, end = filters.window(since, until, filters.zone_of(None))
+    db, complete = indexing.caught_up()
+    family = None
+    if session is not None:
+        from vitals_agents.findings import sessions
+
+        family = sessions.family(db, sessions.resolve(db, session))
+    if not complete:
+        warn("these findings are partial: the logs are still being indexed")
+    found = report.report(db, sessions=family, since=start, until=end, hosts=hosts)
+    show(found, report.lines(found, shutil.get_terminal_size().columns, limit), as_json)
