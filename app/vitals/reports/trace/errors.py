@@ -1,0 +1,86 @@
+"""What failed, with like failures counted as one."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from vitals.reports.trace import parts
+from vitals_agents.findings import profile, sessions, timeline
+from vitals_agents.findings.timeline import Event, Scope
+from vitals_core.redact import shown
+from vitals_core.times import iso, local_of_iso
+from vitals_core.words import counted
+
+LIMIT = 15
+
+
+def report(
+    db: sqlite3.Connection,
+    session: int | None,
+    *,
+    since: float | None = None,
+    until: float | None = None,
+    hosts: Sequence[str] = (),
+    limit: int = LIMIT,
+) -> dict[str, Any]:
+    """Of a session and its subagents, or of all sessions if it is None. The commonest come first."""
+    scope = Scope(None if session is None else sessions.family(db, session), since, until, hosts)
+    failures, tools = timeline.failures(db, scope), profile.tools(db, scope)
+    alike: dict[tuple[object, ...], list[Event]] = {}
+    for event in failures:
+        # The index has no digest of a turn's error, so those are alike only within a session.
+        same = event.result_digest if event.kind == "call" else event.session
+        alike.setdefault((event.kind, event.tool, event.outcome, same), []).append(event)
+    groups = sorted(alike.values(), key=lambda group: (-len(group), -group[-1].time))
+    answered = sum(tool.answered for tool in tools)
+    return ({"session": None} if session is None else parts.identity(db, session)) | {
+        "failure_rate": parts.rate(sum(tool.failed for tool in tools), answered),
+        "denied": sum(tool.denied for tool in tools),
+        "no_result": sum(tool.calls for tool in tools) - answered,
+        "turn_errors": sum(event.kind != "call" for event in failures),
+        "errors": [_group(db, group) for group in groups[:limit]],
+        "left_out": len(groups[limit:]),
+    }
+
+
+def _group(db: sqlite3.Connection, group: list[Event]) -> dict[str, Any]:
+    """The latest speaks for all."""
+    (name,) = db.execute("SELECT name FROM sessions WHERE id = ?", (group[-1].session,)).fetchone()
+    return parts.described(db, group[-1]) | {
+        "count": len(group),
+        "inputs": len({event.digest for event in group}),
+        "first": iso(group[0].time),
+        "session": shown(name),
+        "sessions": len({event.session for event in group}),
+    }
+
+
+def lines(found: dict[str, Any], width: int = 80) -> Iterator[str]:
+    yield parts.fit(parts.title(found), width) if found["session"] else "All sessions"
+    rate = found["failure_rate"]
+    facts = [f"{rate['numerator']:,} of {counted(rate['denominator'], 'call')} failed"]
+    if not rate["denominator"]:
+        facts = ["Failures are unobservable" if found["no_result"] else "No tool calls"]
+    facts += [f"{found['denied']:,} denied"] * bool(found["denied"])
+    facts += [f"{found['no_result']:,} with no result logged"] * bool(found["no_result"])
+    facts += [f"{counted(found['turn_errors'], 'API error or limit', 'API errors or limits')}"] * bool(
+        found["turn_errors"]
+    )
+    yield ", ".join(facts) + "."
+    for error in found["errors"]:
+        what = f"{error['tool']} {error['outcome']}" if "tool" in error else parts.ENDINGS[error["kind"]]
+        what += f" on {error['inputs']:,} inputs" * (error["inputs"] > 1)
+        where = f" in {error['sessions']:,} sessions" if error["sessions"] > 1 else ""
+        if not where and error["session"] != found["session"]:
+            where = f" in {error['session']}"
+        yield ""
+        yield parts.fit(f"{error['count']:,}x {what}, last {local_of_iso(error['time'])}{where}", width)
+        if error["text"]:
+            yield parts.fit(f"   {error['text']}", width)
+        if error.get("error"):
+            yield parts.fit(f"   ↳ {error['error']}", 2 * width)
+        elif error["text"] is None:
+            yield "   (no text: the log is gone or does not hold it)"
+    if found["left_out"]:
+        yield ""
+        yield f"… and {found['left_out']:,} more; raise --limit to see them."

@@ -1,0 +1,120 @@
+"""What the views have in common: who a session is, what an event says, and how figures are spelled."""
+
+import os
+import sqlite3
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from vitals.reports.trace import text
+from vitals_agents import transcripts
+from vitals_agents.findings import timeline
+from vitals_agents.findings.timeline import Event
+from vitals_core.paths import tilde
+from vitals_core.redact import shown
+from vitals_core.times import iso, span
+from vitals_core.words import clipped
+
+TEXT_WIDTH = 240
+ENDINGS = {
+    "done": "finished",
+    "asked": "ended with a question",
+    "interrupted": "interrupted",
+    "error": "ended in an error",
+    "limited": "hit a usage limit",
+    "open": "no end of turn logged",
+}
+GONE = "The log is gone, so there is structure but no text."
+
+
+def identity(db: sqlite3.Connection, session: int) -> dict[str, Any]:
+    query = """
+        SELECT s.name, s.host, s.cwd, s.branch, s.agent_type, p.name, f.path FROM sessions s
+        LEFT JOIN sessions p ON p.id = s.parent LEFT JOIN files f ON f.id = s.file WHERE s.id = ?
+    """
+    *names, path = db.execute(query, (session,)).fetchone()
+    keys = ("session", "host", "project", "branch", "agent_type", "parent")
+    began, ended = timeline.extent(db, session)
+    return {key: name and shown(name) for key, name in zip(keys, names, strict=True)} | {
+        "began": None if began is None else iso(began),
+        "ended": None if ended is None else iso(ended),
+        "seconds": None if began is None or ended is None else round(ended - began, 3),
+        "ending": timeline.ending(db, session),
+        "log_gone": path is None or not os.path.exists(path),
+    }
+
+
+def title(who: dict[str, Any]) -> str:
+    place = tilde(who["project"] or "") + (f" ({who['branch']})" if who["branch"] else "")
+    return "  ".join(filter(None, (who["session"], who["host"], place.strip())))
+
+
+def described(db: sqlite3.Connection, event: Event) -> dict[str, Any]:
+    """An event with its text, which is read from the log now."""
+    row: dict[str, Any] = {"time": iso(event.time), "kind": event.kind, "text": subject(db, event)}
+    if event.kind != "call":
+        return row
+    output = transcripts.call_output(db, event.key) if event.outcome in ("failed", "denied") else None
+    return row | {
+        "tool": shown(event.tool or ""),
+        "outcome": event.outcome,
+        "seconds": event.seconds and round(event.seconds, 3),
+        "result_bytes": event.size,
+        "error": output and text.complaint(output, TEXT_WIDTH),
+    }
+
+
+def subject(db: sqlite3.Connection, event: Event) -> str | None:
+    if event.kind != "call":
+        said = None if event.kind == "compacted" else transcripts.mark_text(db, event.key)
+    elif event.target and event.tool_kind in ("read", "edit", "skill"):
+        (folder,) = db.execute("SELECT cwd FROM sessions WHERE id = ?", (event.session,)).fetchone()
+        said = tilde(event.target.removeprefix(f"{folder}/"))
+    else:
+        said = transcripts.call_input(db, event.key)
+        said = said and text.unpacked(said)
+    return said and text.one_line(said, TEXT_WIDTH)
+
+
+def event_lines(event: dict[str, Any], width: int) -> Iterator[str]:
+    name, notes = event.get("tool", event["kind"]), []
+    if event["kind"] == "call":
+        notes = [event["outcome"] or "no result"] * (event["outcome"] != "ok")
+        notes += [length(event["seconds"])] * ((event["seconds"] or 0) >= 1)
+    tail = f"  [{', '.join(notes)}]" if notes else ""
+    head = f"  {event['time'][11:19]}  {clipped(name, 32):<8} {event['text'] or ''}".rstrip()
+    yield fit(head, width - len(tail)) + tail
+    if event.get("error"):
+        yield fit(f"{'':12}↳ {event['error']}", width)
+
+
+def fit(line: str, width: int) -> str:
+    from rich.cells import cell_len, set_cell_size
+
+    width = max(width, 20)
+    if line.isascii():
+        return clipped(line, width)
+    return line if cell_len(line) <= width else set_cell_size(line, width - 1) + "…"
+
+
+def length(seconds: float | None) -> str:
+    if seconds is None:
+        return "—"
+    if seconds < 1:
+        return f"{seconds * 1000:.0f} ms"
+    return f"{seconds:.1f} s" if seconds < 10 else span(seconds)
+
+
+def rate(numerator: float, denominator: float) -> dict[str, float | None]:
+    share = round(numerator / denominator, 4) if denominator else None
+    return {"rate": share, "numerator": numerator, "denominator": denominator}
+
+
+def columns(rows: Sequence[Sequence[str]], width: int) -> list[str]:
+    """A name, then figures. A long name loses its middle, since MCP tools differ at both ends."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    room = min(widths[0], max(12, width - sum(widths[1:]) - 2 * len(widths[1:])))
+    lines = []
+    for name, *cells in rows:
+        name = name if len(name) <= room else f"{name[: room // 2]}…{name[room // 2 - room + 1 :]}"
+        lines.append("  ".join([name.ljust(room), *map(str.rjust, cells, widths[1:])]).rstrip())
+    return lines

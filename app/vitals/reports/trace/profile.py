@@ -1,0 +1,93 @@
+"""Time, failures and result size for each tool."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from vitals.reports.trace import parts
+from vitals_agents.findings import profile, sessions
+from vitals_agents.findings.timeline import Scope
+from vitals_core.redact import shown
+from vitals_core.words import compact, counted
+
+_MOST_TOOLS = 25
+
+
+def report(
+    db: sqlite3.Connection,
+    session: int | None,
+    *,
+    since: float | None = None,
+    until: float | None = None,
+    hosts: Sequence[str] = (),
+) -> dict[str, Any]:
+    """Of a session and its subagents, or of all sessions if it is None."""
+    family = None if session is None else sessions.family(db, session)
+    tools = profile.tools(db, Scope(family, since, until, hosts))
+    who = {"session": None} if session is None else parts.identity(db, session)
+    return who | {"totals": totals(tools), "tools": [figures(tool) for tool in tools]}
+
+
+def totals(tools: Sequence[profile.Tool]) -> dict[str, Any]:
+    def known(field: str) -> list[Any]:
+        return [value for tool in tools if (value := getattr(tool, field)) is not None]
+
+    calls, answered, failed, denied = (sum(known(f)) for f in ("calls", "answered", "failed", "denied"))
+    seconds, size = (sum(known(field)) if known(field) else None for field in ("seconds", "size"))
+    slowest, largest = (max(known(field), default=None) for field in ("slowest", "largest"))
+    return figures(profile.Tool("Total", calls, answered, failed, denied, seconds, slowest, size, largest))
+
+
+def figures(tool: profile.Tool) -> dict[str, Any]:
+    observable = tool.answered or not tool.calls
+    return {
+        "tool": shown(tool.tool),
+        "calls": tool.calls,
+        "no_result": tool.calls - tool.answered,
+        "failed": tool.failed if observable else None,
+        "denied": tool.denied if observable else None,
+        "failure_rate": parts.rate(tool.failed, tool.answered),
+        "seconds": tool.seconds and round(tool.seconds, 3),
+        "slowest_seconds": tool.slowest and round(tool.slowest, 3),
+        "result_bytes": tool.size,
+        "largest_bytes": tool.largest,
+    }
+
+
+def lines(found: dict[str, Any], width: int = 80) -> Iterator[str]:
+    yield parts.fit(parts.title(found), width) if found["session"] else "All sessions"
+    tools, total = found["tools"], found["totals"]
+    if not tools:
+        yield "No tool calls."
+        return
+    headings = ("TOOL", "CALLS", "FAILED", "TIME", "SLOWEST", "RESULTS", "LARGEST")
+    yield from parts.columns([headings, *map(_cells, [*tools[:_MOST_TOOLS], total])], width)
+    if len(tools) > _MOST_TOOLS:
+        yield f"The total includes {counted(len(tools) - _MOST_TOOLS, 'more tool')}; --json lists all."
+    if total["denied"]:
+        yield f"Denied, and not counted as failed: {counted(total['denied'], 'call')}."
+    if total["no_result"]:
+        yield f"No result is logged for {counted(total['no_result'], 'call')}."
+    if any(tool["seconds"] is None for tool in tools):
+        yield "A dash is unobservable: the log does not show it."
+    if total["seconds"]:
+        yield "Time runs from call to result. It includes waits for permission, and may overlap."
+
+
+def _cells(tool: dict[str, Any]) -> list[str]:
+    failed = "—" if tool["failed"] is None else f"{tool['failed']:,}"
+    if tool["failed"]:
+        failed += f" ({max(tool['failure_rate']['rate'], 0.01):.0%})"
+    times = [parts.length(tool[name]) for name in ("seconds", "slowest_seconds")]
+    return [
+        tool["tool"],
+        f"{tool['calls']:,}",
+        failed,
+        *times,
+        size(tool["result_bytes"]),
+        size(tool["largest_bytes"]),
+    ]
+
+
+def size(number: float | None) -> str:
+    return "—" if number is None else compact(number).replace("B", "G") + "B"

@@ -1,0 +1,161 @@
+"""One session: its result, a page of its timeline, its subtasks, diagnostics, hints and prompt cache."""
+
+import sqlite3
+import textwrap
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from vitals.reports import cost
+from vitals.reports.trace import diagnostics, parts, text
+from vitals_agents import transcripts
+from vitals_agents.findings import hints, profile, sessions, timeline
+from vitals_agents.findings.timeline import Scope
+from vitals_agents.index import prices, usage
+from vitals_core.times import iso, local_of_iso, span
+from vitals_core.words import capped, compact, counted
+
+LIMIT = 20
+_LONGEST_RESULT = 4000
+_RESULT_LINES = 12
+_MOST_SUBTASKS = 12
+_CHORES = ("compact", "side_question", "prompt_suggestion")
+
+
+def report(
+    db: sqlite3.Connection,
+    session: int,
+    now: float,
+    *,
+    offset: int | None = None,
+    limit: int = LIMIT,
+    look_up: bool = True,
+) -> dict[str, Any]:
+    """With no `offset`, the page holds the last events. Only the page's text is read."""
+    prices.prepare(db, look_up=look_up)
+    who, family = parts.identity(db, session), sessions.family(db, session)
+    used, tools = profile.used(db, Scope(family)), profile.tools(db, Scope([session]))
+    total = timeline.count(db, session)
+    start = max(total - limit, 0) if offset is None else min(max(offset, 0), total)
+    page = timeline.events(db, [session], start, min(max(limit, 0), total))
+    prompt, reply = transcripts.first_prompt(db, session), transcripts.last_reply(db, session)
+    cache = hints.prompt_cache(db, session)
+    return who | {
+        "usage": cost.figures(usage.summed(used.values())) if used else None,
+        "prompt": prompt and text.one_line(prompt, parts.TEXT_WIDTH),
+        "result": text.paragraphs(reply or "", _LONGEST_RESULT),
+        "timeline": {
+            "total": total,
+            "offset": start,
+            "limit": limit,
+            "events": [parts.described(db, event) for event in page],
+        },
+        "subtasks": list(_subtasks(db, session, used)),
+        "diagnostics": diagnostics.diagnostics(db, session, who, tools),
+        "hints": diagnostics.advice(db, session, tools, used[session].usd if session in used else None),
+        "cache": cache
+        and {
+            "tokens": cache.tokens,
+            "lifetime_seconds": cache.lifetime,
+            "expires": iso(cache.expires),
+            "seconds_left": min(max(round(cache.expires - now), 0), cache.lifetime),
+        },
+    }
+
+
+def subagents(db: sqlite3.Connection, root: int) -> Iterator[tuple[int, int]]:
+    """Each run below `root` with its depth, parents first and siblings in order of starting."""
+    query = f"""
+        SELECT id FROM sessions WHERE parent = ? AND coalesce(agent_type, '') NOT IN {_CHORES}
+        ORDER BY (SELECT min(time) FROM requests WHERE session = sessions.id) DESC, id DESC
+    """
+    waiting, seen = [(root, 0)], {root}
+    while waiting:
+        session, depth = waiting.pop()
+        if depth:
+            yield session, depth
+        below = [child for (child,) in db.execute(query, (session,)) if child not in seen]
+        seen.update(below)
+        waiting += [(child, depth + 1) for child in below]
+
+
+def _subtasks(db: sqlite3.Connection, root: int, used: Mapping[int, usage.Usage]) -> Iterator[dict[str, Any]]:
+    for session, depth in subagents(db, root):
+        who = parts.identity(db, session)
+        (calls,) = db.execute("SELECT count(*) FROM calls WHERE session = ?", (session,)).fetchone()
+        yield {key: who[key] for key in ("session", "parent", "agent_type", "began", "seconds", "ending")} | {
+            "depth": depth,
+            "calls": calls,
+            "usage": cost.figures(used[session]) if session in used else None,
+        }
+
+
+def lines(found: dict[str, Any], width: int = 80) -> Iterator[str]:
+    yield from _wrapped(parts.title(found), width, "")
+    when = found["began"] and f"{local_of_iso(found['began'])}, {span(found['seconds'])}"
+    yield ", ".join(filter(None, (when, _spent(found["usage"]))))
+    if found["parent"]:
+        yield f"Subagent of {found['parent']}"
+    if found["prompt"]:
+        yield parts.fit(f"Task: {found['prompt']}", width)
+    reply = [piece for line in found["result"] for piece in _wrapped(line, width - 2, "")]
+    sections = {
+        f"Result: {parts.ENDINGS[found['ending']]}": capped(reply, _RESULT_LINES)
+        or [f"  {parts.GONE if found['log_gone'] else 'No reply is logged.'}"],
+        _page(found["timeline"]): list(_timeline(found["timeline"], width)),
+        "Subtasks": capped(
+            [parts.fit(_subtask(task), width - 2) for task in found["subtasks"]], _MOST_SUBTASKS
+        ),
+        "Diagnostics": [line for row in found["diagnostics"] for line in _wrapped(row["text"], width)],
+        "Hints": [line for row in found["hints"] for line in _wrapped(row["text"], width)],
+    }
+    for heading, body in sections.items():
+        if body:
+            yield from ("", heading, *body)
+    yield from ("", _cache(found["cache"]))
+
+
+def _wrapped(line: str, width: int, indent: str = "  ") -> list[str]:
+    return textwrap.wrap(
+        line, max(width, 20), initial_indent=indent, subsequent_indent=indent * 2, break_on_hyphens=False
+    )
+
+
+def _spent(used: dict[str, Any] | None) -> str:
+    if used is None:
+        return "no token counts logged"
+    price = "unpriced" if used["usd"] is None else f"{cost.priced(used)} at API prices"
+    return f"{compact(used['total'])} tokens, {price}"
+
+
+def _page(page: dict[str, Any]) -> str:
+    if len(page["events"]) in (0, page["total"]):
+        return f"Timeline: {counted(page['total'], 'event')}"
+    first, last = page["offset"] + 1, page["offset"] + len(page["events"])
+    return f"Timeline: {first:,} to {last:,} of {page['total']:,} events (page with --offset and --limit)"
+
+
+def _timeline(page: dict[str, Any], width: int) -> Iterator[str]:
+    day = None
+    for event in page["events"]:
+        if day != (day := event["time"][:10]):
+            yield f"  {day}"
+        yield from parts.event_lines(event, width)
+    if page["total"] and not page["events"]:
+        yield "  This page is past the end."
+
+
+def _subtask(task: dict[str, Any]) -> str:
+    facts = [task["ending"], counted(task["calls"], "call")]
+    facts += [span(task["seconds"])] if task["seconds"] else []
+    facts += [cost.priced(task["usage"])] if task["usage"] else []
+    names = "  ".join(filter(None, (task["session"], task["agent_type"], ", ".join(facts))))
+    return "  " * min(task["depth"] - 1, 8) + names
+
+
+def _cache(cache: dict[str, Any] | None) -> str:
+    if cache is None:
+        return "Prompt cache: the log does not show when it expires."
+    size, when = f"{compact(cache['tokens'])} tokens", local_of_iso(cache["expires"])
+    if cache["seconds_left"]:
+        return f"Prompt cache: {size}, warm for about {span(cache['seconds_left'])} more (until {when[11:]})."
+    return f"Prompt cache: expired at {when}; resuming writes {size} again."

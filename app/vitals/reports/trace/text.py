@@ -1,0 +1,68 @@
+"""A log's text, made fit to show. It is redacted first: clipping could cut a secret from what marks it."""
+
+import json
+import re
+from collections.abc import Iterator
+
+from vitals_core.redact import MASK, is_secret_name, printable, redact
+from vitals_core.words import clipped
+
+_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_FRAMING = re.compile(
+    r"(?i)(?:error: )?exit code:? -?\d+$|(?:process|command) exited with code|wall time|chunk id:|output:$"
+    r"|original token count|total output lines|traceback \(most"
+)
+_TROUBLE = re.compile(r"(?i)error\b|exception\b|\bfail(?:ed|ure)?\b|fatal|denied|not found|no such|cannot")
+_ENOUGH = 4000
+
+
+def safe(text: str) -> str:
+    """Colours go first, since one inside a secret would hide it from the redactor."""
+    return redact(_COLOUR.sub("", text))
+
+
+def one_line(text: str, width: int) -> str:
+    # Whole lines are kept, so that no secret is cut in two.
+    end = text.find("\n", _ENOUGH)
+    return fitted(safe(text if end < 0 else text[:end]), width)
+
+
+def fitted(redacted: str, width: int) -> str:
+    return clipped(printable(" ".join(redacted.split())[: width + 1]), width)
+
+
+def unpacked(given: str) -> str:
+    """JSON as `name: value` lines. Its escapes read badly, and can hide a secret from the redactor."""
+    if not given.startswith(("{", "[")):
+        return given
+    try:
+        return "\n".join(_fields("", json.loads(given)))
+    except (ValueError, RecursionError):
+        return given
+
+
+def _fields(name: str, value: object) -> Iterator[str]:
+    if name and is_secret_name(name):
+        yield f"{name}: {MASK}"
+    elif isinstance(value, dict):
+        for key, inner in value.items():
+            yield from _fields(key, inner)
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _fields(name, inner)
+    else:
+        yield f"{name}: " * bool(name) + (value if isinstance(value, str) else json.dumps(value))
+
+
+def complaint(output: str, width: int) -> str:
+    """The last line that names trouble, where tools put their verdict; else how the output begins."""
+    output = re.sub(r"</?tool_use_error>", "", unpacked(output))
+    lines = [line for line in map(str.strip, safe(output).splitlines()) if line]
+    said = [line for line in lines if not _FRAMING.match(line)] or lines
+    telling = next((line for line in reversed(said) if _TROUBLE.search(line[:width])), None)
+    return fitted(telling or " ".join(said[:width]), width)
+
+
+def paragraphs(text: str, most: int) -> list[str]:
+    """Its lines, up to `most` characters in all."""
+    return [printable(line.rstrip()) for line in clipped(safe(text).strip(), most).splitlines()]
