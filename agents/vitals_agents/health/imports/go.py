@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
-from vitals_agents.health.imports.names import GO_STANDARD, words
+from vitals_agents.health.imports.names import GO_MEMBERS, GO_STANDARD, words
 from vitals_agents.health.imports.project import CannotTell, Project, line_at, text_of
 
 _TOKEN = re.compile(
@@ -30,7 +30,9 @@ class Go:
         self._modules = cache(self._read_modules)
 
     def unknown(self, path: Path, text: str) -> Iterator[tuple[int, str]]:
-        if _SET_ASIDE.search(text):  # `go mod tidy` leaves such a file's needs out of go.mod
+        # `go mod tidy` leaves the needs of such files out of go.mod.
+        inside = path.relative_to(self._project.root).parts
+        if _SET_ASIDE.search(text) or any(part.startswith("_") for part in inside):
             return
         for token in _TOKEN.finditer(text):
             if token["declaration"]:  # every import comes before the first declaration
@@ -40,7 +42,7 @@ class Go:
 
     def _exists(self, name: str, folder: Path) -> bool:
         parts = name.split("/")
-        if parts[0] in GO_STANDARD:
+        if parts[0] in GO_STANDARD and (len(parts) == 1 or parts[1] in GO_MEMBERS.get(parts[0], parts)):
             return True
         if parts[0] in (".", ".."):
             return bool(self._project.names(folder / name))

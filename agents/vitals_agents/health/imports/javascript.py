@@ -56,6 +56,7 @@ class JavaScript:
             any(
                 settings.packages.intersection(spelled)
                 or _matches(name, settings.patterns)
+                or any(self._is_mapped(name, pattern, target) for pattern, target in settings.mapped)
                 or any(self._is_file(f"{base}/{name}") for base in settings.bases)
                 for settings in self._settings_above(folder)
             )
@@ -67,15 +68,28 @@ class JavaScript:
     def _settings_above(self, folder: Path) -> Iterator[Settings]:
         return map(self._settings, self._project.upward(folder))
 
+    def _is_mapped(self, name: str, pattern: str, target: str) -> bool:
+        if not _matches(name, [pattern]):
+            return False
+        start, _, end = pattern.partition("*")
+        path = target.replace("*", name.removeprefix(start).removesuffix(end))
+        return self._is_file(path) or (pattern != "*" and self._awaits_build(path))
+
+    def _awaits_build(self, path: str) -> bool:
+        walked = self._project.root
+        inside = os.path.relpath(path, walked)
+        for part in inside.split("/"):
+            walked = walked / part
+            if part in _BUILT and not self._project.names(walked):
+                return True
+        return bool(_GENERATED.search(inside))
+
     def _relative_exists(self, name: str, folder: Path) -> bool:
         target = os.path.normpath(f"{folder}/{name}")
-        if self._is_file(target) or _GENERATED.search(name):
+        if self._is_file(target) or self._awaits_build(target):
             return True
-        walked = folder
-        for part in name.split("/"):
-            walked = walked / part
-            if part in _BUILT and not self._project.names(walked):  # not built yet
-                return True
+        if "dist" in name.split("/"):  # what is there may come from an older build
+            return True
         for settings in self._settings_above(folder):
             for root in settings.roots:
                 inside = os.path.relpath(target, root)

@@ -14,6 +14,7 @@ _TSCONFIG = re.compile(r"[tj]sconfig.*\.json$")
 _TOOL_CONFIG = re.compile(r"(?:.*\.conf(?:ig)?\b.*|webpack\..*|config-overrides)\.[cm]?[jt]s$|\.babelrc")
 _ALIAS_BLOCK = re.compile(r"(?:[aA]lias(?:es)?|moduleNameMapper|externals?|entries|fallback)\W{0,8}?[{\[(]")
 _ALIAS_KEY = re.compile(r"""(?:[{,\[(]|find:)\s*(?:["'/]\^?([@~#$\w][\w@~/.\\-]*)|([$\w]+)\s*:)""")
+_TEST_RUNNER = re.compile(r"\b(?:vitest|jest|mocha|ava|tap|uvu|cypress|playwright)\b")
 _LOCKED = re.compile(
     r"""(?m)node_modules/((?:@[\w.-]+/)?[\w.-]+)"|^ {0,4}["'/]{0,2}((?:@[\w.-]+/)?[\w.-]+)@"""
 )
@@ -25,10 +26,11 @@ class Settings(NamedTuple):
     patterns: set[str]  # with at most one *, as tsconfig writes them
     bases: list[Path]  # folders in which a bare name is a file
     roots: list[Path]  # folders that relative imports see as one
+    mapped: list[tuple[str, str]]  # patterns whose place on disk is known
 
 
 def settings_in(project: Project, folder: Path) -> Settings:
-    found = Settings(set(), set(), [], [])
+    found = Settings(set(), set(), [], [], [])
     for name in project.names(folder):
         if name == "package.json":
             _add_package(found, json_of(folder / name), folder)
@@ -57,6 +59,8 @@ def _add_package(found: Settings, manifest: dict[str, Any], folder: Path) -> Non
     for section in ("alias", "_moduleAliases"):
         for key in table(manifest.get(section)):
             found.patterns.update(_with_subpaths(key))
+    for script in strings(list(table(manifest.get("scripts")).values())):
+        found.packages.update(_TEST_RUNNER.findall(script))
     if "jest" in manifest:
         found.patterns.update(_aliases(text_of(folder / "package.json")))
     for framework, prefixes in JS_VIRTUAL.items():
@@ -70,19 +74,18 @@ def _add_tsconfig(found: Settings, path: Path, seen: set[Path]) -> None:
     seen.add(path)
     config = json_of(path)
     options = table(config.get("compilerOptions"))
-    # A catch-all would excuse every name, so its targets are searched like baseUrl.
-    mapped = table(options.get("paths"))
-    found.patterns.update(mapped.keys() - {"*"})
     bases = [path.parent / base for base in strings(options.get("baseUrl"))]
     found.bases.extend(bases)
-    for target in strings(mapped.get("*")):
-        found.bases.append((bases or [path.parent])[0] / target.partition("*")[0])
-    found.roots.extend(Path(os.path.normpath(path.parent / r)) for r in strings(options.get("rootDirs")))
     for name in strings(config.get("extends")):
         places = [path.parent / name, *(up / "node_modules" / name for up in path.parents)]
         files = (f"{place}{end}" for place in places for end in ("", ".json", "/tsconfig.json"))
         if parent := next(filter(os.path.isfile, files), None):
             _add_tsconfig(found, Path(parent).resolve(), seen)
+    for pattern, targets in table(options.get("paths")).items():
+        # Either file in a chain of `extends` may hold the baseUrl that the other's paths start from.
+        for base in (path.parent, *found.bases):
+            found.mapped.extend((pattern, f"{base}/{target}") for target in strings(targets))
+    found.roots.extend(Path(os.path.normpath(path.parent / r)) for r in strings(options.get("rootDirs")))
 
 
 def _aliases(config: str) -> Iterator[str]:

@@ -72,9 +72,10 @@ NODE_BUILT_IN = words("""
 """)
 NODE_PREFIXED_ONLY = words("test sqlite sea quic ffi")
 
-# Modules that a framework makes up at build time, by a part of the name of a package that brings them.
+# Modules that a framework makes up at build time, by the start of the name of a package that brings them.
 JS_VIRTUAL = {
     "@sveltejs/kit": ("$",),
+    "vite": ("@vite/env", "@vite/client"),
     "nuxt": ("#", "~", "@/", "@@/", "vue", "h3", "ofetch"),
     "nitro": ("#", "~", "h3"),
     "@docusaurus/": ("@theme", "@site/", "@generated/", "@docusaurus/"),
@@ -99,3 +100,18 @@ GO_STANDARD = words("""
     regexp runtime simd slices sort strconv strings structs sync syscall testing text time unicode unique
     unsafe uuid weak
 """)
+# Families that seldom grow. A name under any other is trusted, since the project's Go may be newer than this.
+GO_MEMBERS = {
+    "archive": words("tar zip"),
+    "container": words("heap list ring hash set mapset ordered tree"),
+    "database": words("sql"),
+    "encoding": words("ascii85 asn1 base32 base64 binary csv gob hex json pem xml"),
+    "io": words("fs ioutil"),
+    "log": words("slog syslog"),
+    "net": words("http mail netip rpc smtp textproto url"),
+    "os": words("exec signal user"),
+    "path": words("filepath"),
+    "text": words("scanner tabwriter template"),
+    "time": words("tzdata"),
+    **dict.fromkeys(words("bufio bytes context errors fmt maps slices sort strconv strings"), words("")),
+}

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from vitals_agents.health.imports.names import PYTHON_PROVIDERS, PYTHON_STANDARD
-from vitals_agents.health.imports.project import Project, text_of
+from vitals_agents.health.imports.project import CannotTell, Project, text_of
 from vitals_agents.health.imports.python_declared import declared, inline, spellings, squeezed
 from vitals_agents.health.imports.python_source import code_only, imports, is_optional
 from vitals_core import paths
@@ -52,7 +52,7 @@ class Python:
             or name.endswith(("_pb2", "_pb2_grpc"))
             or name in self._local
             or name in self._installed
-            or _provided(name, self._declared)
+            or self._is_declared(name)
         )
 
     def _relative_exists(self, module: str, folder: Path) -> bool:
@@ -67,7 +67,7 @@ class Python:
     @cached_property
     def _local(self) -> set[str]:
         """Any folder may be put on the path, by a test runner, a build back end or the script itself."""
-        found = set()
+        found: set[str] = set()
         for folder, names in self._project.tree.items():
             modules = [name.partition(".")[0] for name in names if name.endswith(_MODULE_ENDINGS)]
             if modules or "Cargo.toml" in names:
@@ -78,9 +78,17 @@ class Python:
         root = self._project.root
         return found | {name for name in self._project.names(root) if (root / name).is_symlink()}
 
+    def _is_declared(self, name: str) -> bool:
+        if self._declared is None:
+            raise CannotTell(name)
+        return _provided(name, self._declared)
+
     @cached_property
-    def _declared(self) -> set[str]:
-        return spellings(declared(self._project))
+    def _declared(self) -> set[str] | None:
+        try:
+            return spellings(declared(self._project))
+        except CannotTell:
+            return None
 
     @cached_property
     def _installed(self) -> set[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from vitals_agents.health.imports.names import PYTHON_COMES_WITH, words
-from vitals_agents.health.imports.project import Project, strings, table, text_of, toml_of
+from vitals_agents.health.imports.project import CannotTell, Project, strings, table, text_of, toml_of
 
 _NAME = r"[A-Za-z0-9][\w.-]*"
 _REQUIREMENT = re.compile(rf"\s*({_NAME})\s*(?:$|[\[<>=!~;@(#,\\*]|\d|--)")
@@ -19,6 +19,7 @@ _CONDA_FILE = re.compile(r"(?:env|conda|^meta|^recipe).*\.ya?ml$", re.I)
 _LOCK_FILE = re.compile(r"(?:uv|poetry|pdm|pixi|Pipfile)\.lock$|pylock.*\.toml$")
 _MANIFEST_ENDINGS = (".toml", ".txt", ".in", ".pip", ".lock", ".yml", ".yaml", ".cfg", ".ini", "Pipfile")
 _SCRIPTS = words("setup.py noxfile.py")
+_EXAMPLES = words("test tests testing testdata fixtures __fixtures__ examples template templates")
 _HOLDS_NAMES = re.compile(r"depend|require|packages|^deps$|^extras$")
 _FILLER = words("python py lib client sdk api binary core dev types stubs")
 
@@ -29,7 +30,11 @@ def declared(project: Project) -> set[str]:
     for folder, names in project.tree.items():
         for name in names:
             if name.endswith(_MANIFEST_ENDINGS) or name in _SCRIPTS:
-                found.update(_named_in(Path(folder, name)))
+                try:
+                    found.update(_named_in(Path(folder, name)))
+                except CannotTell:
+                    if not _EXAMPLES.intersection(Path(folder).relative_to(project.root).parts):
+                        raise
     return found
 
 
@@ -44,7 +49,10 @@ def _named_in(path: Path) -> Iterable[str]:
     if _LOCK_FILE.match(name):
         return ["".join(groups) for groups in _LOCKED.findall(text_of(path))]
     if name in ("pyproject.toml", "Pipfile", "pixi.toml", "hatch.toml", "tox.toml"):
-        document = toml_of(text_of(path))
+        text = text_of(path)
+        document = (
+            {} if "{{" in str(path) or "{%" in text else toml_of(text)
+        )  # not TOML until it is filled in
         return [*_in_toml(document), *strings(table(document.get("project")).get("name"))]
     if name in _SCRIPTS:
         return _requirements("\n".join("".join(groups) for groups in _QUOTED.findall(text_of(path))))
