@@ -62,7 +62,10 @@ def shadow(
 
 def doctor(
     section: Annotated[
-        str | None, typer.Argument(metavar="[SECTION]", help="gate, jobs, drift, readiness or footprint.")
+        str | None,
+        typer.Argument(
+            metavar="[SECTION]", help="gate, jobs, drift, readiness, footprint, unused or overlap."
+        ),
     ] = None,
     check: Annotated[bool, typer.Option("--check", help="Exit 1 on any warning or error.")] = False,
     as_json: AsJson = False,

@@ -7,12 +7,16 @@ from typing import Any
 from vitals.reports import gate_health
 from vitals.reports.inventory import Inventory, fault_line, matching
 from vitals_agents.inventory import drift, footprint, readiness
-from vitals_core.errors import UsageError
+from vitals_core.errors import UsageError, VitalsError
 from vitals_core.inventory import Finding, Item
 from vitals_core.redact import shown, shown_value
 from vitals_core.words import counted
 
 _ORDER = ("error", "warning", "info")
+_FROM_LOGS = ("unused", "overlap")
+_OVERVIEW_SECONDS = 0.75
+_SECTION_SECONDS = 20.0
+_MOST_NOTES = 60
 
 
 def _jobs(scanned: Inventory) -> Iterator[Finding]:
@@ -47,22 +51,48 @@ SECTIONS: dict[str, Callable[[Inventory], Iterable[Finding]]] = {
 
 
 def chosen(section: str | None) -> list[str]:
+    names = [*SECTIONS, *_FROM_LOGS]
     if section is None:
-        return list(SECTIONS)
-    if section.lower() not in SECTIONS:
-        raise UsageError(f"there is no section '{shown(section)}'; choose from {', '.join(SECTIONS)}")
+        return names
+    if section.lower() not in names:
+        raise UsageError(f"there is no section '{shown(section)}'; choose from {', '.join(names)}")
     return [section.lower()]
 
 
+def _from_logs(scanned: Inventory, sections: Sequence[str]) -> tuple[dict[str, Iterable[Finding]], list[str]]:
+    """The sections that need the index, and which of them did not see all of the logs."""
+    wanted = [name for name in sections if name in _FROM_LOGS]
+    if not wanted:
+        return {}, []
+    from vitals.reports import capabilities
+
+    is_overview = len(sections) > 1
+    try:
+        observed = capabilities.observe(
+            scanned.configured, _OVERVIEW_SECONDS if is_overview else _SECTION_SECONDS
+        )
+    except VitalsError as error:
+        if not is_overview:
+            raise
+        # The other sections must still be shown.
+        return {name: [Finding(name, "info", f"not checked: {error}")] for name in wanted}, wanted
+    return {
+        name: capabilities.findings(name, observed) for name in wanted
+    }, [] if observed.complete else wanted
+
+
 def report(scanned: Inventory, sections: Sequence[str]) -> dict[str, Any]:
+    found, partial = _from_logs(scanned, sections)
+    found |= {name: SECTIONS[name](scanned) for name in sections if name in SECTIONS}
     findings = [
         shown_value({**finding.data, **finding._asdict(), "data": None})
         for name in sections
-        for finding in sorted(SECTIONS[name](scanned), key=lambda finding: _ORDER.index(finding.severity))
+        for finding in sorted(found[name], key=lambda finding: _ORDER.index(finding.severity))
     ]
     return {
         "findings": [{k: v for k, v in one.items() if k != "data"} for one in findings],
         "sections": sections,
+        "partial": partial,
     }
 
 
@@ -78,7 +108,12 @@ def lines(checkup: dict[str, Any]) -> Iterator[str]:
         listed = [finding for finding in found if not is_overview or finding["severity"] != "info"]
         notes = len(found) - len(listed)
         verdict = "" if any(finding["severity"] != "info" for finding in found) else ": ok"
+        if section in checkup["partial"]:
+            verdict = ": partial, not all logs are read yet"
+        most = _MOST_NOTES if section in _FROM_LOGS else len(listed)
         yield section + verdict + (f" ({counted(notes, 'note')}: `vitals doctor {section}`)" if notes else "")
-        for finding in listed:
+        for finding in listed[:most]:
             yield f"  {finding['severity']}: {finding['message']}"
             yield from [f"    fix: {finding['fix']}"] if finding["fix"] else []
+        if len(listed) > most:
+            yield f"  … and {len(listed) - most:,} more: `vitals doctor {section} --json`"

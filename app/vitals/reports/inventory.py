@@ -1,10 +1,12 @@
 """Everything that runs without its owner, gathered from the schedulers and the hosts."""
 
 import os
+import time
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from vitals_agents import inventory as hosts_inventory
+from vitals_agents.findings import fingerprints
 from vitals_agents.inventory import scheduled
 from vitals_agents.inventory.model import Configured
 from vitals_core import schedules
@@ -33,6 +35,7 @@ class Inventory(NamedTuple):
 def scan(sources: Mapping[str, Source], *, stock: bool = False) -> Inventory:
     """The system's own jobs are left out unless they have a problem or `stock` asks for them."""
     configured = hosts_inventory.configured(working_folder())
+    fingerprints.record(configured, time.time())
     parts = [
         *(_scheduled_in(source, stock) for source in sources.values()),
         scheduled.found(configured.project),

@@ -1,0 +1,48 @@
+"""Which servers and skills are used, and which tools are named alike."""
+
+import sqlite3
+import time
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from vitals.reports.indexed import indexed
+from vitals_agents.findings import fingerprints, overlap, unused, unused_evidence
+from vitals_agents.inventory.model import Configured
+from vitals_core.inventory import Finding
+from vitals_core.redact import shown_value
+
+
+class Observed(NamedTuple):
+    configured: Configured
+    history: fingerprints.History
+    sessions: list[unused_evidence.Evidence]
+    complete: bool
+
+
+def observe(configured: Configured, seconds: float) -> Observed:
+    """Spends at most `seconds` on indexing, and as long again on what the logs list."""
+    with indexed(seconds) as (db, complete):
+        return observe_in(db, configured, seconds, complete=complete)
+
+
+def observe_in(db: sqlite3.Connection, configured: Configured, seconds: float, *, complete: bool) -> Observed:
+    sessions = unused_evidence.gather(db, configured, time.monotonic() + seconds)
+    complete = complete and all(session.log_state != "late" for session in sessions)
+    return Observed(configured, fingerprints.record(configured, time.time()), sessions, complete)
+
+
+def grid(observed: Observed) -> dict[str, Any]:
+    """One cell for each capability of each host."""
+    cells = [shown_value(unused.value(use)) for use in unused.uses(*observed[:3])]
+    return {"hosts": sorted({cell["host"] for cell in cells}), "cells": cells, "complete": observed.complete}
+
+
+def findings(section: str, observed: Observed) -> Iterator[Finding]:
+    if section == "unused":
+        found = unused.findings(unused.uses(*observed[:3]))
+    else:
+        found = overlap.findings(observed.configured, overlap.known_tools(*observed[:3]))
+    if observed.complete:
+        return found
+    # Advice to remove something must rest on all of the logs.
+    return (finding._replace(fix="") for finding in found)
