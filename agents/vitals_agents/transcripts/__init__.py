@@ -1,0 +1,189 @@
+"""What was said in a session, read from the host's log when someone asks. None of it is stored.
+
+Text is exact, so callers redact it, and at most `LONGEST_TEXT` characters. A log that is gone or has been
+rewritten gives None or nothing. What a fork copied belongs to the original, as it does in the index.
+"""
+
+import heapq
+import os
+import sqlite3
+from collections import defaultdict, deque
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+
+from vitals_agents.transcripts import matching
+from vitals_agents.transcripts.needle import Needle
+from vitals_agents.transcripts.parts import LONGEST_TEXT, Part, clipped
+from vitals_agents.transcripts.source import Located, Source, parts_at, scan, source_of
+from vitals_agents.transcripts.telling import Said, Seen, told
+
+__all__ = [
+    "LONGEST_TEXT", "Said", "call_input", "call_output", "entries", "first_prompt", "last_reply",
+    "mark_text", "search",
+]  # fmt: skip
+
+_FIRST_WINDOW = 128 << 10
+_FILES = """
+    SELECT file FROM descriptions WHERE session = ?1
+        AND (is_log OR (SELECT file FROM sessions WHERE id = ?1) IS NULL)
+    UNION SELECT file FROM calls WHERE session = ?1
+    UNION SELECT results.file FROM calls CROSS JOIN results USING (key) WHERE session = ?1
+    UNION SELECT file FROM marks WHERE session = ?1 AND kind = 'prompt'
+"""
+_SESSIONS_OF_FILES = """
+    SELECT file, session FROM descriptions UNION SELECT DISTINCT file, session FROM calls
+    UNION SELECT DISTINCT file, session FROM marks
+"""
+_MARK_ROLES = {"prompt": ("user",), "done": ("assistant", "note"), "asked": ("assistant", "note")}
+
+
+def entries(db: sqlite3.Connection, session: int) -> Iterator[Said]:
+    """In order and each once, without the host's boilerplate or the model's reasoning."""
+    seen = Seen()
+    streams = [_said(db, source, session, seen) for source in _sources(db, session)]
+    for said in heapq.merge(*streams, key=lambda said: said.time or 0):
+        yield _bounded(said)
+
+
+def call_input(db: sqlite3.Connection, key: int) -> str | None:
+    """The command of a shell call, free text such as a patch as it is, and else compact JSON."""
+    return _text_of(db, "call", key)
+
+
+def call_output(db: sqlite3.Connection, key: int) -> str | None:
+    """None also for a call that has not returned."""
+    return _text_of(db, "result", key)
+
+
+def first_prompt(db: sqlite3.Connection, session: int) -> str | None:
+    """For a subagent, its task, if its log holds that."""
+    query = "SELECT key FROM marks WHERE session = ? AND kind = 'prompt' ORDER BY time, offset LIMIT 1"
+    if mark := db.execute(query, (session,)).fetchone():
+        return mark_text(db, mark[0])
+    first = next(entries(db, session), None)
+    return first.text if first and first.role == "user" else None
+
+
+def last_reply(db: sqlite3.Connection, session: int) -> str | None:
+    replies = [reply for source in _sources(db, session) if (reply := _last_reply(db, source, session))]
+    return clipped(max(replies, key=lambda said: said.time or 0).text) if replies else None
+
+
+def mark_text(db: sqlite3.Connection, key: int) -> str | None:
+    """The prompt, the reply that ended the turn, or the host's words for what stopped it."""
+    mark = db.execute("SELECT session, time, kind, file, offset FROM marks WHERE key = ?", (key,)).fetchone()
+    if mark is None or (source := source_of(db, mark[3])) is None:
+        return None
+    session, time, kind, _, offset = mark
+    here = [
+        part
+        for part in _parts_at(source, offset, "message")
+        if part.key == key or (part.role not in ("call", "result") and matching.is_same_time(part, time))
+    ]
+    roles = _MARK_ROLES.get(kind, ("note",))
+    words = [part for part in here if part.role in roles and part.text]
+    if words and words[0].is_chunk:
+        words = [part for _, part in [next(scan(source, offset), (0, words[0]))]]
+    if words:
+        return clipped(words[-1].text)
+    if here and kind in ("done", "asked") and not source.is_whole:
+        reply = _last_reply(db, source, session, offset, within_turn=True)
+        return clipped(reply.text) if reply else None
+    return None
+
+
+def search(
+    db: sqlite3.Connection,
+    text: str,
+    *,
+    sessions: Iterable[int] | None = None,
+    roles: Collection[str] | None = None,
+) -> Iterator[tuple[int, Said]]:
+    """Entries that hold `text` in any letter case: the newest log first, and in order within each."""
+    held: dict[int, set[int]] = defaultdict(set)
+    if sessions is None:
+        pairs: Iterable[tuple[int, int]] = db.execute(_SESSIONS_OF_FILES)
+    else:
+        pairs = ((file, session) for session in sessions for (file,) in db.execute(_FILES, (session,)))
+    for file, session in pairs:
+        held[file].add(session)
+    needle, seen = Needle(text), Seen()
+    for source in sorted(filter(None, (source_of(db, file) for file in held)), key=_modified, reverse=True):
+        located = _located(db, source, held[source.id], needle=needle)
+        wanted = (pair for pair in located if roles is None or pair[1].role in roles)
+        for session, said in told(db, source, wanted, held[source.id], seen):
+            if needle.is_in(said.text):
+                yield session, _bounded(said)
+
+
+def _sources(db: sqlite3.Connection, session: int) -> list[Source]:
+    return [
+        source for (file,) in db.execute(_FILES, (session,)).fetchall() if (source := source_of(db, file))
+    ]
+
+
+def _located(
+    db: sqlite3.Connection, source: Source, sessions: Collection[int], needle: Needle | None = None
+) -> Iterator[Located]:
+    if not source.is_database:
+        return scan(source, needle=needle)
+    from vitals_agents.transcripts.formats import opencode
+
+    return opencode.scan(source, [_name(db, session) for session in sorted(sessions, reverse=True)], needle)
+
+
+def _parts_at(source: Source, offset: int, table: str) -> list[Part]:
+    if not source.is_database:
+        return parts_at(source, offset)
+    from vitals_agents.transcripts.formats import opencode
+
+    return opencode.parts_at(source, table, offset)
+
+
+def _said(db: sqlite3.Connection, source: Source, session: int, seen: Seen) -> Iterator[Said]:
+    return (said for _, said in told(db, source, _located(db, source, [session]), [session], seen))
+
+
+def _text_of(db: sqlite3.Connection, role: str, key: int) -> str | None:
+    row = matching.indexed(db, role, key)
+    if row is None or (source := source_of(db, row.file)) is None:
+        return None
+    part = matching.part_of(db, row, _parts_at(source, row.offset, "part"))
+    return clipped(part.text) if part else None
+
+
+def _last_reply(
+    db: sqlite3.Connection, source: Source, session: int, end: int | None = None, *, within_turn: bool = False
+) -> Said | None:
+    """Reads ever more of the log's end. Only its start can tell which rows are a subagent's."""
+    end = source.end if end is None else end
+    (parent,) = db.execute("SELECT parent FROM sessions WHERE id = ?", (session,)).fetchone()
+    roles = ("assistant", "user") if within_turn else ("assistant",)
+    window = _FIRST_WINDOW if parent is None and not source.is_whole else end
+    while True:
+        start = max(0, end - window)
+        located = _located(db, source, [session]) if source.is_whole else scan(source, start, end)
+        # The window may begin in the middle of a streamed reply.
+        whole = (pair for n, pair in enumerate(located) if n or not (start and pair[1].is_chunk))
+        words = told(db, source, (pair for pair in whole if pair[1].role in roles), [session], Seen())
+        if last := deque(words, maxlen=1):
+            return last[0][1] if last[0][1].role == "assistant" else None
+        if not start:
+            return None
+        window *= 8
+
+
+def _name(db: sqlite3.Connection, session: int) -> str:
+    return str(db.execute("SELECT name FROM sessions WHERE id = ?", (session,)).fetchone()[0])
+
+
+def _modified(source: Source) -> float:
+    times = [0.0]
+    for path in (source.path, f"{source.path}-wal")[: 1 + source.is_database]:
+        with suppress(OSError):
+            times.append(os.lstat(path).st_mtime)
+    return max(times)
+
+
+def _bounded(said: Said) -> Said:
+    return said if len(said.text) <= LONGEST_TEXT else said._replace(text=clipped(said.text))

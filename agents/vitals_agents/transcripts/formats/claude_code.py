@@ -1,0 +1,93 @@
+"""Claude Code. A subagent's rows may be in its own log, inline in its parent's, or echoed there."""
+
+import re
+from collections.abc import Iterator
+
+from vitals_agents.logs import loose
+from vitals_agents.logs.decoding import key, moment
+from vitals_agents.logs.readers.claude_code import files, tools
+from vitals_agents.logs.readers.claude_code.rows import Block, Message, Row, salvaged
+from vitals_agents.logs.readers.claude_code.threads import Threads, text_of
+from vitals_agents.logs.readers.claude_code.turns import _NOT_TYPED
+from vitals_agents.logs.records import Batch
+from vitals_agents.transcripts.parts import Format, Part, input_text, output_text
+
+_SIDECHAIN = re.compile(rb'"isSidechain": ?true')
+_ATTACHED = ("<system-reminder>", "<ide_opened_file>", "<ide_selection>")
+
+
+class Rows(Format):
+    def __init__(self, path: str) -> None:
+        super().__init__(path)
+        self._root, self._agent = files.owner(path)
+        self._threads: Threads | None = None
+        self._described = Batch()
+
+    def sets_scene(self, line: bytes) -> bool:
+        return not self._agent and bool(_SIDECHAIN.search(line))
+
+    def parts(self, line: bytes) -> Iterator[Part]:
+        row = salvaged(line)
+        if row is None:
+            return
+        if row.message is None and row.data and isinstance(echo := row.data.message, Row):
+            if echo.message:
+                root, agent = row.session_id or self._root, row.data.agent_id
+                time = moment(echo.timestamp or row.timestamp)
+                yield from _message(echo, echo.message, f"{root}/{agent}" if agent else root, time)
+        elif row.message and row.type in ("assistant", "user", None):
+            yield from _message(row, row.message, self._session(row), moment(row.timestamp))
+        elif row.type == "system":
+            self._session(row)  # It may be a link in an inline subagent's chain.
+
+    def _session(self, row: Row) -> str:
+        root = row.session_id or self._root
+        if agent := self._agent or (row.is_sidechain and row.agent_id):
+            return f"{root}/{agent}"
+        if not row.is_sidechain:
+            return root
+        self._threads = self._threads or Threads(self.path, {}, self._described)
+        self._described.sessions.clear()
+        return self._threads.place(row)[0]
+
+
+def _message(row: Row, message: Message, session: str, time: float | None) -> Iterator[Part]:
+    content = message.content or []
+    blocks = [Block("text", text=content)] if isinstance(content, str) else content
+    if row.type == "user":
+        answers = [block for block in blocks if block.tool_use_id]
+        yield from (_result(block, row, time) for block in answers)
+        if blocks and not answers:
+            yield _typed(row, blocks, session, time)
+        return
+    name = message.id or row.request_id or row.uuid or f"{session} {time}"
+    for block in blocks:
+        if block.type == "tool_use":
+            call_id = block.id or f"{name} {row.uuid}"
+            call = tools.call(0, session, 0, block.name or "", 0, block.input)
+            spelled = call_id if _is_unique(call_id) else f"{name} {call_id}"
+            text = input_text(call, loose.parsed(bytes(block.input)))
+            yield Part("call", text, time, key=key(f"claude-code {spelled}"))
+        elif block.text:
+            yield Part("note" if message.model == "<synthetic>" else "assistant", block.text, time, session)
+
+
+def _is_unique(call_id: str) -> bool:
+    return call_id.startswith("toolu_") or (len(call_id) > 11 and ":" not in call_id)
+
+
+def _result(block: Block, row: Row, time: float | None) -> Part:
+    text = output_text(loose.parsed(bytes(block.content)))
+    if _is_unique(block.tool_use_id or ""):
+        return Part("result", text, time, key=key(f"claude-code {block.tool_use_id}"))
+    return Part("result", text, time, digest=tools.result(0, 0, 0, 0, block, row).digest)
+
+
+def _typed(row: Row, blocks: list[Block], session: str, time: float | None) -> Part:
+    last = text_of(blocks)
+    by_host = isinstance(row.origin, dict) and row.origin.get("kind") not in (None, "human")
+    is_notice = last.startswith((*_NOT_TYPED, "[Request interrupted by user"))
+    if by_host or row.is_meta or row.is_compact_summary or is_notice:
+        return Part("note", last, time, session)
+    texts = [block.text for block in blocks if block.text and not block.text.startswith(_ATTACHED)]
+    return Part("user", "\n".join(texts), time, session)

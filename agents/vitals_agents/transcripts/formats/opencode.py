@@ -1,0 +1,85 @@
+"""OpenCode's database. It also holds credentials, so only message and part are queried."""
+
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from vitals_agents.logs import loose, tool_use
+from vitals_agents.logs.decoding import key, moment
+from vitals_agents.logs.loose import Fields
+from vitals_agents.logs.readers.opencode.messages import _OWN_TOOLS_WITH_UNDERSCORE
+from vitals_agents.logs.tool_use import field, text_of
+from vitals_agents.transcripts.needle import Needle
+from vitals_agents.transcripts.parts import Part, compact
+from vitals_agents.transcripts.source import Located, Source, opened
+
+_MESSAGES = "SELECT id, session_id, time_created, CAST(data AS BLOB) FROM message"
+_PARTS = "SELECT rowid, CAST(data AS BLOB) FROM part WHERE message_id = ? ORDER BY rowid"
+
+
+def scan(source: Source, sessions: Iterable[str], needle: Needle | None) -> Iterator[Located]:
+    with suppress(OSError, sqlite3.Error), _connected(source) as db:
+        for session in sessions:
+            query = f"{_MESSAGES} WHERE session_id = ? ORDER BY time_created, rowid"
+            for message_id, *stored in db.execute(query, (session,)):
+                rows = db.execute(_PARTS, (message_id,))
+                yield from _message(
+                    stored, (row for row in rows if not needle or needle.may_be_in(row[1] or b""))
+                )
+
+
+def parts_at(source: Source, table: str, rowid: int) -> list[Part]:
+    """A mark's offset is the rowid of a message, and a call's that of a part."""
+    chosen = "rowid = ?" if table == "message" else "id = (SELECT message_id FROM part WHERE rowid = ?)"
+    with suppress(OSError, sqlite3.Error), _connected(source) as db:
+        for message_id, *stored in db.execute(f"{_MESSAGES} WHERE {chosen}", (rowid,)):
+            rows = (row for row in db.execute(_PARTS, (message_id,)) if table == "message" or row[0] == rowid)
+            return [part for _, part in _message(stored, rows, for_mark=table == "message")]
+    return []
+
+
+@contextmanager
+def _connected(source: Source) -> Iterator[sqlite3.Connection]:
+    path = source.path
+    # With no -wal file nobody is writing, and an ordinary reader would have to create one.
+    sealed = not os.path.exists(f"{path}-wal") and not os.access(os.path.dirname(path), os.W_OK)
+    address = f"{Path(path).absolute().as_uri()}?mode=ro&immutable={int(sealed)}"
+    with opened(source), closing(sqlite3.connect(address, uri=True, timeout=0.5)) as db:
+        db.text_factory = lambda raw: raw.decode("utf-8", "replace")
+        yield db
+
+
+def _message(
+    stored: list[object], rows: Iterable[tuple[int, bytes | None]], *, for_mark: bool = False
+) -> Iterator[Located]:
+    session, stamp, data = stored
+    message = loose.fields(loose.parsed(data) if isinstance(data, bytes) else None)
+    times = loose.fields(message.get("time"))
+    created = moment(times.get("created")) or moment(stamp)
+    time = (moment(times.get("completed")) if for_mark else None) or created
+    texts = []
+    for rowid, raw in rows:
+        part = loose.fields(loose.parsed(raw or b""))
+        if part.get("type") == "tool":
+            yield from ((rowid, found) for found in _tool(part, rowid, created))
+        elif part.get("type") == "text" and not part.get("synthetic"):
+            texts.append(words := field(part, "text"))
+            said = Part("user" if message.get("role") == "user" else "assistant", words, time, str(session))
+            if for_mark:
+                said = said._replace(text="\n".join(texts))
+            yield rowid, said._replace(role="note") if message.get("summary") is True else said
+    if error := loose.fields(message.get("error")):
+        yield 0, Part("note", field(error.get("data"), "message") or field(error, "name"), time, str(session))
+
+
+def _tool(part: Fields, rowid: int, created: float | None) -> Iterator[Part]:
+    tool, progress = field(part, "tool"), loose.fields(part.get("state"))
+    if "_" in tool and tool not in _OWN_TOOLS_WITH_UNDERSCORE:
+        tool = "mcp__" + tool.replace("_", "__", 1)
+    name, given = key(f"opencode {created} {field(part, 'callID') or rowid} {tool}"), progress.get("input")
+    command = tool_use.field(given, "command") if tool in ("bash", "shell") else ""
+    yield Part("call", command or compact(given or {}), created, key=name)
+    if progress.get("status") in ("completed", "error"):
+        yield Part("result", text_of(progress.get("error") or progress.get("output")), created, key=name)

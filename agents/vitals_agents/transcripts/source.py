@@ -1,0 +1,145 @@
+"""Open an indexed log, if it is still the file that was indexed, and give the parts of its rows."""
+
+import math
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib import import_module
+from typing import NamedTuple
+
+from vitals_agents.hosts import HOSTS
+from vitals_agents.index import lines, pieces
+from vitals_agents.logs import catalog
+from vitals_agents.transcripts.needle import Needle
+from vitals_agents.transcripts.parts import LONGEST_TEXT, Format, Part
+
+Located = tuple[int, Part]
+"""With the offset of its row."""
+
+_WITH_TEXT = frozenset(host.name for host in HOSTS)
+_FIRST_READ = 16 << 10
+
+
+class Source(NamedTuple):
+    """A row of `files`. Nothing past `end` is read, so that text and index tell the same story."""
+
+    id: int
+    host: str
+    path: str
+    end: int
+    proof: bytes | None
+
+    @property
+    def is_database(self) -> bool:
+        return self.host == "opencode"
+
+    @property
+    def is_whole(self) -> bool:
+        return not self.path.endswith(".jsonl")
+
+
+def source_of(db: sqlite3.Connection, file: int) -> Source | None:
+    """None for a host of the user's own, whose definition names no text."""
+    row = db.execute("SELECT host, path, offset, proof FROM files WHERE id = ?", (file,)).fetchone()
+    if row is None or row[0] not in _WITH_TEXT:
+        return None
+    source = Source(file, row[0], os.fsdecode(row[1]), row[2], row[3])
+    is_ledger = source.is_whole and source.host not in ("gemini", "opencode")
+    return None if is_ledger else source
+
+
+def parts_at(source: Source, offset: int) -> list[Part]:
+    with suppress(OSError), opened(source) as descriptor:
+        if source.is_whole:
+            return list(_parts(_format(source), _whole(descriptor)))
+        return list(_parts(_format(source), _line_at(descriptor, offset)))
+    return []
+
+
+def scan(
+    source: Source, start: int = 0, end: int | None = None, needle: Needle | None = None
+) -> Iterator[Located]:
+    """The rows that begin from `start` and before `end`. Some that lack the needle are left out."""
+    with suppress(OSError), opened(source) as descriptor:
+        rows = _format(source)
+        if source.is_whole:
+            content = _whole(descriptor)
+            if needle is None or needle.may_be_in(content):
+                yield from ((0, part) for part in _parts(rows, content))
+            return
+        if rows.has_chunks:
+            yield from _joined(_rows(rows, descriptor, start, source.end if end is None else end, None))
+        elif needle is None or needle.may_be_in_file(descriptor, source.end):
+            yield from _rows(rows, descriptor, start, source.end if end is None else end, needle)
+
+
+@contextmanager
+def opened(source: Source) -> Iterator[int]:
+    """Raises OSError for a log that is gone, changed other than by growing, or behind a symlink."""
+    roots = [str(root) for root in catalog.roots_of(source.host) if source.path.startswith(f"{root}/")]
+    # A root may be a symlink, as it may for the index. Nothing below it may.
+    real = os.path.realpath(source.path)
+    if roots and not any(real == os.path.realpath(root) + source.path[len(root) :] for root in roots):
+        raise OSError("behind a symlink")
+    with pieces.opened(source.path) as descriptor:
+        if not source.is_whole and lines.proof(descriptor, source.end) != source.proof:
+            raise OSError("rewritten since it was indexed")
+        yield descriptor
+
+
+def _format(source: Source) -> Format:
+    module = import_module(f"vitals_agents.transcripts.formats.{source.host.replace('-', '_')}")
+    rows: Format = module.Rows(source.path)
+    return rows
+
+
+def _parts(rows: Format, line: bytes) -> list[Part]:
+    try:
+        return list(rows.parts(line))
+    except RecursionError:
+        return []
+
+
+def _rows(rows: Format, descriptor: int, start: int, end: int, needle: Needle | None) -> Iterator[Located]:
+    if start:
+        _parts(rows, _line_at(descriptor, 0))
+    # From one byte earlier, the first line is the end of the row before, even if `start` begins a row.
+    stretch = lines.Stretch(descriptor, max(0, start - 1), end, end, math.inf)
+    for number, (offset, line) in enumerate(stretch.lines):
+        if offset >= start and (not needle or not number or needle.may_be_in(line) or rows.sets_scene(line)):
+            for part in _parts(rows, line):
+                yield offset, part
+
+
+def _joined(located: Iterator[Located]) -> Iterator[Located]:
+    """Words that a host logged as it streamed them become one part, or several if past the limit."""
+    first: Located | None = None
+    chunks: list[str] = []
+    length = 0
+    for offset, part in located:
+        if first:
+            is_same = part.is_chunk and (part.role, part.session) == (first[1].role, first[1].session)
+            if not is_same or length + len(part.text) > LONGEST_TEXT:
+                yield first[0], first[1]._replace(text="".join(chunks))
+                first, chunks, length = None, [], 0
+        if part.is_chunk:
+            first = first or (offset, part)
+            chunks.append(part.text)
+            length += len(part.text)
+        else:
+            yield offset, part
+    if first:
+        yield first[0], first[1]._replace(text="".join(chunks))
+
+
+def _line_at(descriptor: int, offset: int) -> bytes:
+    with open(descriptor, "rb", buffering=_FIRST_READ, closefd=False) as file:
+        file.seek(offset)
+        return file.readline(lines.LONGEST_LINE).removeprefix(b"\xef\xbb\xbf")
+
+
+def _whole(descriptor: int) -> bytes:
+    size = os.fstat(descriptor).st_size
+    content = os.pread(descriptor, size, 0) if size <= lines.LONGEST_LINE else b""
+    return content.removeprefix(b"\xef\xbb\xbf")
