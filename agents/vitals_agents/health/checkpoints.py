@@ -1,0 +1,108 @@
+"""The record kept by `health init` and `health log`: one for each work tree, in the state folder."""
+
+import contextlib
+import fcntl
+import os
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+from xxhash import xxh3_128_hexdigest
+
+from vitals_agents.health import changes
+from vitals_agents.health.git import Repository
+from vitals_core import files, paths
+from vitals_core.errors import VitalsError
+from vitals_core.redact import printable, redact
+
+_VERSION = 1
+
+
+class Checkpoint(msgspec.Struct):
+    time: float
+    edited: list[str]
+    passed: int | None
+    failed: int | None
+    note: str
+
+
+class Record(msgspec.Struct):
+    """`digests` are those of the files that differed from `base` when last looked at."""
+
+    began: float
+    base: str | None
+    digests: dict[str, str]
+    checkpoints: list[Checkpoint]
+
+
+def load(root: Path) -> Record | None:
+    if not (path := _location(root)).exists():
+        return None
+    try:
+        return msgspec.convert(files.read_record(path, _VERSION), Record)
+    except msgspec.ValidationError:
+        raise VitalsError(
+            f"{paths.tilde(path)} is damaged or from another version. Run `vitals health reset` to drop it."
+        ) from None
+
+
+def start(repository: Repository, now: float, force: bool) -> None:
+    with _locked(repository.root) as path:
+        if path.exists() and not force:
+            raise VitalsError("this project is already tracked. `vitals health init --force` starts over.")
+        head = repository.commit()
+        _save(path, Record(now, head, _digests(repository, head or repository.empty_tree()), []))
+
+
+def add(repository: Repository, now: float, passed: int | None, failed: int | None, note: str) -> Record:
+    with _locked(repository.root) as path:
+        if (record := load(repository.root)) is None:
+            raise VitalsError("this project is not tracked yet. Run `vitals health init` first.")
+        before, record.digests = record.digests, _digests(repository, base_of(repository, record))
+        edited = sorted({name for name, _ in before.items() ^ record.digests.items()})
+        record.checkpoints.append(Checkpoint(now, edited, passed, failed, redact(note)))
+        _save(path, record)
+        return record
+
+
+def drop(root: Path) -> bool:
+    with _locked(root) as path:
+        existed = path.exists()
+        path.unlink(missing_ok=True)
+        return existed
+
+
+def edits(record: Record) -> Counter[str]:
+    return Counter(name for checkpoint in record.checkpoints for name in checkpoint.edited)
+
+
+def base_of(repository: Repository, record: Record) -> str:
+    """The commit at `init`, or where the present branch parts from it."""
+    if not record.base or not (head := repository.commit()):
+        return repository.empty_tree()
+    shared = repository.commit(record.base) and repository.ask("merge-base", record.base, head).strip()
+    return shared or repository.last_commit_by(record.began) or head
+
+
+def _digests(repository: Repository, base: str) -> dict[str, str]:
+    return {printable(change.path): change.digest for change in changes.since(repository, base).changes}
+
+
+def _location(root: Path) -> Path:
+    return paths.state_dir() / "health" / f"{xxh3_128_hexdigest(os.fsencode(root))}.json"
+
+
+def _save(path: Path, record: Record) -> None:
+    fields = msgspec.structs.asdict(record)
+    fields["checkpoints"] = list(map(msgspec.structs.asdict, record.checkpoints))
+    files.write_record(path, _VERSION, fields, durable=True)
+
+
+@contextlib.contextmanager
+def _locked(root: Path) -> Iterator[Path]:
+    path = _location(root)
+    files.make_private_dir(path.parent)
+    with open(path.with_suffix(".lock"), "ab") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield path

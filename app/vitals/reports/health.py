@@ -1,0 +1,113 @@
+"""The health of the work in one git project."""
+
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from vitals.reports.indexed import indexed
+from vitals_agents.health import activity, checkpoints, git, signals
+from vitals_agents.health.assess import assess
+from vitals_core import times
+from vitals_core.paths import tilde
+from vitals_core.redact import shown_value
+from vitals_core.words import clipped, counted
+
+_INDEX_SECONDS = 0.25
+_BAR = 20
+_LAST_CHECKPOINTS = 20
+_BEHIND = (
+    "The logs are not all indexed yet, so the session may be missing or partial. "
+    "`vitals sessions` indexes the rest."
+)
+
+
+def report(project_folder: str | Path, session: str | int | None = None) -> dict[str, Any]:
+    """`session` is a name as typed, or an id in the index. It is scored in its own project."""
+    with indexed(_INDEX_SECONDS) as (db, complete):
+        if session is None:
+            repository = git.repository(project_folder)
+            record, chosen = checkpoints.load(repository.root), activity.latest(db, repository.root)
+            if record and chosen and chosen.ended < record.began:
+                chosen = None
+        else:
+            from vitals_agents.findings.sessions import resolve
+
+            record = None
+            chosen = activity.described(db, resolve(db, session) if isinstance(session, str) else session)
+            is_here = activity.belongs(chosen, Path(project_folder).resolve())
+            is_here = is_here and not (chosen.cwd and git.is_in_one(chosen.cwd))
+            repository = git.repository(project_folder if is_here else chosen.cwd or project_folder)
+        found = assess(repository, db, chosen, record)
+    score = signals.total(found.signals)
+    value: dict[str, Any] = shown_value(
+        {
+            "score": score,
+            "risk": signals.risk(score),
+            "signals": [_signal(signal) for signal in found.signals],
+            "action": signals.action(found.signals),
+            "project": str(repository.root),
+            "base": found.base,
+            "session": chosen
+            and {"name": chosen.name, "host": chosen.host, "ended": times.iso(chosen.ended)},
+            "tracking": record and _tracking(record),
+            "complete": complete,
+            "notes": [*found.notes, *([] if complete else [_BEHIND])],
+        }
+    )
+    return value
+
+
+def lines(report: dict[str, Any], width: int = 80) -> list[str]:
+    def wrapped(lead: str, text: str) -> list[str]:
+        indent = " " * (len(lead) if width >= 60 else 4)
+        return textwrap.wrap(
+            text, max(width, 30), initial_indent=lead, subsequent_indent=indent, break_on_hyphens=False
+        )
+
+    filled = report["score"] * _BAR // 100
+    text = [f"Health {report['score']}/100  {'█' * filled}{'░' * (_BAR - filled)}  {report['risk']} risk"]
+    text += [*wrapped("", f"{tilde(report['project'])}: {', '.join(_sources(report))}"), ""]
+    for signal in report["signals"]:
+        name, score = signal["name"].replace("_", " "), signal["score"] if signal["observed"] else "—"
+        text += wrapped(f"  {name:<16} {signal['weight']:.0%} {score:>4}  ", signal["evidence"])
+    text += ["", *wrapped("Next: ", report["action"])]
+    for point in report["tracking"]["latest"][-3:] if report["tracking"] else ():
+        if point["note"]:
+            text += wrapped(f"Logged {times.local_of_iso(point['time'])}: ", clipped(point["note"], 200))
+    return text + [line for note in report["notes"] for line in wrapped("Note: ", note)]
+
+
+def checkpoint(point: checkpoints.Checkpoint) -> dict[str, Any]:
+    counts = {"files_edited": len(point.edited), "passed": point.passed, "failed": point.failed}
+    return {"time": times.iso(point.time), **counts, "note": shown_value(point.note)}
+
+
+def _signal(signal: signals.Signal) -> dict[str, Any]:
+    return {
+        "name": signal.name,
+        "weight": signals.PERCENT[signal.name] / 100,
+        "score": signal.score,
+        "evidence": signal.evidence,
+        "observed": signal.facts is not None,
+        "action": signal.action if signal.score < 100 else None,
+        "facts": signal.facts,
+    }
+
+
+def _tracking(record: checkpoints.Record) -> dict[str, Any]:
+    return {
+        "began": times.iso(record.began),
+        "checkpoints": len(record.checkpoints),
+        "latest": [checkpoint(point) for point in record.checkpoints[-_LAST_CHECKPOINTS:]],
+    }
+
+
+def _sources(report: dict[str, Any]) -> Iterator[str]:
+    if tracking := report["tracking"]:
+        yield f"{counted(tracking['checkpoints'], 'checkpoint')} since {times.local_of_iso(tracking['began'])}"
+    if session := report["session"]:
+        yield f"{session['host']} session {session['name'][:13]}"
+        yield f"last active {times.local_of_iso(session['ended'])}"
+    elif not tracking:
+        yield "git alone, as no agent session was found (see `vitals health init`)"
