@@ -17,7 +17,10 @@ _PROBES = (
     r"|\b(?:cat|grep|wc)\b[^|;&>]*\.(?:log|out|output)\b"
 )
 _LOOKS = rf"{_START}(?:cat|ls|rg|grep|head|tail|nl|wc|find|pwd|which|sed -n|git (?:status|diff|log|show))\b"
-_FAILS = r"(?m)\b[1-9]\d* (?:failed|failing|errors?)\b|^(?:FAIL|Traceback|npm ERR)|(?i:\berror(?:\[\w+\]| TS\d+)?:)"
+_FAILS = (
+    r"(?m)\b[1-9]\d* (?:failed|failing|errors?)\b|^(?:FAIL|Traceback|npm ERR)"
+    r"|(?i:\berror(?:\[\w+\]| TS\d+)?:)"
+)
 _INCIDENTAL = (
     r"(?i)\d{4}-\d\d-\d\d(?:[t _][\d:._-]+z?)?|\b\d\d?:\d\d:\d\d(?:[.,]\d+)?"
     r"|\b(?:\d+m ?)?\d[\d.]* ?(?:[nµum]?s|secs?|seconds?|minutes?)\b"

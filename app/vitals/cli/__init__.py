@@ -7,18 +7,18 @@ from typing import Annotated
 
 import typer
 
-from vitals.cli import changes, cost, health, install, look, retire, reverting, service, setup
+from vitals.cli import blame, changes, cost, health, install, look, loops, retire, reverting, service, setup
 from vitals.cli.output import AsJson, warn
 from vitals_core.errors import UsageError, VitalsError, cause
 from vitals_core.redact import shown
 
 GROUPS: dict[str, list[Callable[..., None] | typer.Typer]] = {
-    "Look": [look.refresh, look.shadow, look.doctor],
+    "Look": [look.refresh, look.shadow, look.doctor, blame.blame],
     "Change": [
         *(changes.log, changes.diff, reverting.undo, reverting.restore, retire.retire),
         *(changes.snapshot, changes.snapshots, changes.verify, changes.prune),
     ],
-    "Agents": [cost.cost, health.health],
+    "Agents": [cost.cost, loops.loops, health.health],
     "Set up": [install.install, install.uninstall, service.service, setup.run, setup.demo],
 }
 HIDDEN: list[Callable[..., None] | typer.Typer] = [setup.shims, setup.mcp]

@@ -85,7 +85,7 @@ def lines(found: Sequence[dict[str, Any]], width: int = 80, most: int = MOST_SHO
         yield "No loops found."
         return
     for row in found[:most]:
-        heading = f"{row['count']}× {row['kind'].replace('_', ' ')}{'' if row['confirmed'] else ' (hint)'}: "
+        heading = f"{row['count']}x {row['kind'].replace('_', ' ')}{'' if row['confirmed'] else ' (hint)'}: "
         repeated = row["repeated"] or row["tool"] + ("" if row["text_available"] else " (its log is gone)")
         room = max(20, width - len(heading))
         # A path is known by its end.

@@ -1,0 +1,144 @@
+"""Find, in the hosts' logs, the calls that wrote a job. Listing, searching or removing it does not count."""
+
+import os
+import re
+import sqlite3
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from vitals_agents import transcripts
+from vitals_core.inventory import Item
+
+_CALLS_UNTIL_INSTALLED = 10
+_SHORTEST_CLUE = 4
+_CRON_LINE = re.compile(r"\s*(@\w+|(?:\S+\s+){4}\S+)\s+(.+)")
+_INSTALLS_TABLE = re.compile(
+    r"(?:^|[;&|(\n]|\b(?:sudo|then|do|command) )\s*(?:\w+=\S+ +)*(?:\S*/)?crontab(?: +-u *\S+)?"
+    r"(?: +(?:-e\b|-(?!\w)|(?![-|&;>#]|\d>)\S)| *<| *(?:$|[;&\n)]))"
+)
+_FILTERS = re.compile(r"""\b(?:[ef]?grep|rg|awk)\b(?:"[^"]*"|'[^']*'|[^|;&\n)])*|\bsed\b[^|;\n]*?[/|#]d\b""")
+_REDIRECTS = r"""(?:>|\btee +(?:-a +)?) *["']?"""
+_SCHEDULING_TOOL = re.compile(
+    r"(?i)(?=.*(?:cron|schedul|automation))(?!.*(?:list|get|delete|remove|inspect))"
+)
+_SCHEDULES = re.compile(r"\bschedule +(?:create|add)\b")
+
+
+class Writing(NamedTuple):
+    """A call that wrote the job. It is not `exact` if it gave the same command another schedule."""
+
+    session: int
+    time: float
+    call: int
+    tool: str
+    text: str
+    exact: bool
+
+
+class _Call(NamedTuple):
+    session: int
+    time: float
+    tool: str
+    kind: str
+    target: str | None
+
+
+def writings(db: sqlite3.Connection, job: Item) -> list[Writing]:
+    """Oldest first. A call that was refused or failed wrote nothing."""
+    query = (
+        "SELECT session, calls.time, tool, kind, target FROM calls LEFT JOIN results USING (key)"
+        " WHERE key = ? AND coalesce(outcome, 'ok') = 'ok'"
+    )
+    found = {}
+    for clue in _clues(job):
+        for _, said in transcripts.search(db, clue, roles=("call",)):
+            if said.call is not None and (row := db.execute(query, (said.call,)).fetchone()):
+                call = _Call(*row)
+                text = transcripts.call_input(db, said.call) or said.text
+                if _wrote(db, job, clue, call, text):
+                    exact = _has_schedule(job, text)
+                    found[said.call] = Writing(call.session, call.time, said.call, call.tool, text, exact)
+    return sorted(found.values(), key=lambda writing: writing.time)
+
+
+def _cron_line(job: Item) -> re.Match[str] | None:
+    return _CRON_LINE.match(job.subjects[0]) if job.source == "cron" and job.subjects else None
+
+
+def _file_names(job: Item) -> list[str]:
+    if job.source == "launchd":
+        return [os.path.basename(job.path) if job.path else f"{job.name}.plist"]
+    return list(job.subjects or [job.name])
+
+
+def _clues(job: Item) -> list[str]:
+    """What the call must have held, whatever quoting it needed and whatever the shell expanded."""
+    if job.source in ("systemd", "launchd"):
+        return list(dict.fromkeys(os.path.splitext(name)[0] for name in _file_names(job)))
+    line = _cron_line(job)
+    text = job.command or (line[2] if line else job.description or job.name)
+    pieces = re.split(r"""["'\\$`%\n\t]|  +""", text.replace(os.path.expanduser("~") + "/", "\n"))
+    longest = max((piece.strip() for piece in pieces), key=len)
+    return [longest[:200]] if len(longest) >= _SHORTEST_CLUE else []
+
+
+def _has_schedule(job: Item, text: str) -> bool:
+    line = _cron_line(job)
+    return line is None or " ".join(line[1].split()) in " ".join(text.replace("\\t", " ").split())
+
+
+def _wrote(db: sqlite3.Connection, job: Item, clue: str, call: _Call, text: str) -> bool:
+    if job.source in ("systemd", "launchd"):
+        return any(_writes_unit(name, call, text) for name in _file_names(job))
+    if job.source != "cron":
+        if call.kind == "shell":
+            return bool(_SCHEDULES.search(text))
+        return bool(_SCHEDULING_TOOL.match(call.tool)) or (call.kind == "edit" and call.target == job.path)
+    if call.kind == "edit":
+        drafts = [call.target] if call.target else []
+    elif call.kind == "shell" and clue.casefold() in _FILTERS.sub("", text).casefold():
+        if _INSTALLS_TABLE.search(text):
+            return _is_scheduled(clue, text)
+        drafts = re.findall(_REDIRECTS + r"""([^\s"';&|)]+)""", text)
+    else:
+        return False
+    if job.path in drafts:
+        return True
+    names = {os.path.basename(draft) for draft in drafts} - {"null"}
+    return _has_schedule(job, text) and any(
+        _INSTALLS_TABLE.search(later) and any(name in later for name in names)
+        for later in _following(db, call)
+    )
+
+
+def _is_scheduled(clue: str, text: str) -> bool:
+    """As against a command that is only tried out beside a change to some other line."""
+    before = text[: text.casefold().rfind(clue.casefold())]
+    return bool(
+        re.search(r"@[a-z]{5,8}\s|(?:[\d*][\d*/,-]*\s+){2}(?:[\w*/,-]+\s+){3}", before) or "=" in before
+    )
+
+
+def _writes_unit(name: str, call: _Call, text: str) -> bool:
+    if call.kind == "edit":
+        is_patched = re.search(rf"\*\*\* (?:Add|Update) File: [^\n\\]*/{re.escape(name)}", text)
+        return bool(is_patched) or (os.path.basename(call.target or "") == name and "*** Delete" not in text)
+    named = rf"(?<![\w.@-]){re.escape(name)}(?![\w.])"
+    stem = re.escape(os.path.splitext(name)[0])
+    ways = (
+        rf"{_REDIRECTS}[^\s;&|]*{named}",
+        rf"\b(?:cp|install|ln|mv)\b(?=[^;&|\n]*{named})[^;&|\n]*"
+        r" \S*(?:systemd/|Launch(?:Agents|Daemons))\S* *(?:$|[;&\n])",
+        rf"\bsystemd-run\b[^;&|\n]*(?:--unit[= ]|-u ){stem}(?![\w-])",
+        rf"\bsystemctl\b[^;&|\n]* (?:link|edit)\b[^;&|\n]*{named}",
+    )
+    return call.kind == "shell" and any(re.search(way, text) for way in ways)
+
+
+def _following(db: sqlite3.Connection, call: _Call) -> Iterator[str]:
+    query = (
+        "SELECT key FROM calls LEFT JOIN results USING (key) WHERE session = ? AND calls.time >= ?"
+        " AND kind = 'shell' AND coalesce(outcome, 'ok') = 'ok' ORDER BY calls.time LIMIT ?"
+    )
+    for (key,) in db.execute(query, (call.session, call.time, _CALLS_UNTIL_INSTALLED)).fetchall():
+        yield transcripts.call_input(db, key) or ""

@@ -1,0 +1,45 @@
+"""Who made a job."""
+
+import functools
+import shutil
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from vitals.cli import indexing
+from vitals.cli.output import AsJson, print_json, show, warn
+from vitals_core.errors import UsageError, VitalsError
+from vitals_core.redact import shown
+
+if TYPE_CHECKING:
+    import sqlite3
+
+
+def blame(
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="Part of a job's name or command.")],
+    as_json: AsJson = False,
+) -> None:
+    """Which host, session and project made a job."""
+    from vitals.reports import blame as report
+    from vitals.reports import changes, inventory
+    from vitals_snapshots import history
+
+    @functools.cache
+    def index() -> "sqlite3.Connection":
+        db, complete = indexing.caught_up()
+        if not complete:
+            warn("the logs are still being indexed, so the search of them is partial")
+        return db
+
+    if not text.strip():
+        raise UsageError("TEXT is empty; give part of a job's name or command")
+    changes.catch_up()
+    scanned = inventory.scan(history.capture(history.every_source()), stock=True)
+    rows = report.report(scanned.jobs, text, index)
+    if not rows:
+        for fault in scanned.faults:
+            warn(inventory.fault_line(fault))
+        if as_json:
+            print_json(rows)
+        raise VitalsError(f"no job, present or past, matches '{shown(text)}'. `vitals shadow` lists them.")
+    show(rows, report.lines(rows, shutil.get_terminal_size().columns), as_json)

@@ -1,0 +1,145 @@
+"""Who made a job: by the journal where it saw the change, and otherwise by the hosts' logs."""
+
+import sqlite3
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from vitals.reports import inventory
+from vitals_agents.findings import blame
+from vitals_core.inventory import Item
+from vitals_core.paths import tilde
+from vitals_core.redact import shown
+from vitals_core.times import iso, local_of_iso
+from vitals_core.words import clipped, counted
+from vitals_snapshots import authors
+from vitals_snapshots.compare import key_of
+from vitals_snapshots.schedulers import scheduler_name
+from vitals_snapshots.store import journal
+
+MOST_SEARCHED = 10
+MOST_SHOWN = 10
+_LONGEST_CALL = 500
+
+Row = dict[str, Any]
+
+
+def report(jobs: Sequence[Item], text: str, index: Callable[[], sqlite3.Connection]) -> list[Row]:
+    """`jobs` are all that exist now. `index` is called only if the logs are needed."""
+    known = authors.index()
+    candidates: list[tuple[Item, authors.Made | None, Row | None]] = []
+    for job in inventory.matching(jobs, text):
+        credits = (known.get((job.origin or "", key_of(subject))) for subject in job.subjects)
+        made = min(filter(None, credits), key=lambda made: made.kind == "observed", default=None)
+        candidates.append((job, made, None))
+    candidates += [(job, known.get(key), removal) for key, job, removal in _gone(jobs, text)]
+    rows, searches = [], 0
+    for job, made, removal in candidates:
+        row = _from_journal(job, made) | {"exists": removal is None, "removed": removal or None}
+        if row["evidence"] is None and searches < MOST_SEARCHED:
+            searches += 1
+            row |= _from_logs(index(), job, made)
+        rows.append(row)
+    return rows
+
+
+def _gone(jobs: Sequence[Item], text: str) -> Iterator[tuple[tuple[str, str], Item, Row]]:
+    """Jobs that the journal names and no scheduler holds, each with its removal if that was seen."""
+    seen = {(job.origin or "", key_of(subject)) for job in jobs for subject in job.subjects}
+    wanted = text.strip().casefold()
+    for entry in journal.entries():
+        for change in entry.changes:
+            key = (change.source, change.key)
+            actions = set(change.action.replace(",", " ").split())
+            is_removal = bool(actions & {"removed", "deleted"})
+            if key in seen or not (is_removal or actions & {"added", "created"}):
+                continue
+            if wanted in change.subject.casefold() and _could_be_job(change.subject):
+                seen.add(key)
+                job = Item(scheduler_name(change.source), change.subject, subjects=[change.subject])
+                removal = {"seq": entry.seq, "time": iso(entry.time), "actor": shown(entry.actor)}
+                yield key, job, removal if is_removal else {}
+
+
+def _could_be_job(subject: str) -> bool:
+    """A crontab's comments and variables are journaled too."""
+    first, *_ = *subject.split(), ""
+    return not first.startswith("#") and "=" not in first
+
+
+def _from_journal(job: Item, made: authors.Made | None) -> Row:
+    witnessed = made if made and made.kind != "observed" else None
+    row: Row = dict.fromkeys(("evidence", "actor", "host", "session", "project", "time", "seq", "call"))
+    if witnessed:
+        names = {"actor": witnessed.actor, "host": witnessed.host, "session": witnessed.session}
+        row |= {name: value and shown(value) for name, value in (names | {"project": witnessed.cwd}).items()}
+        row |= {"evidence": "journal", "time": iso(witnessed.time), "seq": witnessed.seq}
+    return {
+        "source": job.source,
+        "name": shown(job.name),
+        "command": job.command and shown(job.command),
+        **row,
+        "first_seen": iso(made.time) if made else None,
+        "searched": False,
+        "exact": True if witnessed else None,
+        "other_writes": 0,
+    }
+
+
+def _from_logs(db: sqlite3.Connection, job: Item, noticed: authors.Made | None) -> Row:
+    """Later calls often rewrite a whole table, so the first made the job, unless it is known to be new."""
+    found = [each for each in blame.writings(db, job) if noticed is None or each.time <= noticed.time]
+    if not found:
+        return {"searched": True}
+    best = [writing for writing in found if writing.exact] or found
+    writing = best[-1 if noticed else 0]
+    query = (
+        "SELECT own.host, coalesce(above.name, own.name), coalesce(own.cwd, above.cwd) FROM sessions AS own"
+        " LEFT JOIN sessions AS above ON above.id = own.parent WHERE own.id = ?"
+    )
+    host, session, project = db.execute(query, (writing.session,)).fetchone()
+    return {
+        "evidence": "logs",
+        "actor": host,
+        "host": host,
+        "session": shown(session),
+        "project": project and shown(project),
+        "time": iso(writing.time),
+        "call": clipped(shown(f"{writing.tool}: {writing.text}"), _LONGEST_CALL),
+        "searched": True,
+        "exact": writing.exact,
+        "other_writes": len(found) - 1,
+    }
+
+
+def lines(rows: Sequence[Row], width: int = 80) -> Iterator[str]:
+    width = max(width, 60)
+    for number, row in enumerate(rows[:MOST_SHOWN]):
+        if number:
+            yield ""
+        yield clipped(f"{row['source']}{'' if row['exists'] else ' (gone)'}: {row['name']}", width)
+        yield from (f"  {label:<9}{text}" for label, text in _facts(row, width - 11) if text)
+    if len(rows) > MOST_SHOWN:
+        yield f"… and {len(rows) - MOST_SHOWN:,} more. Narrow the text, or use --json."
+
+
+def _facts(row: Row, room: int) -> Iterator[tuple[str, str | None]]:
+    yield "runs", row["command"] and row["command"] not in row["name"] and clipped(row["command"], room)
+    yield "made by", row["host"] or row["actor"] or "unknown"
+    yield "session", row["session"]
+    yield "project", row["project"] and tilde(row["project"])
+    yield "when", row["time"] and local_of_iso(row["time"])
+    if row["evidence"] == "journal":
+        yield "evidence", f"the journal, change {row['seq']}"
+    elif row["evidence"] == "logs":
+        yield "evidence", "the logs: this call wrote it" + ("" if row["exact"] else ", with another schedule")
+        yield "", clipped(row["call"], room)
+        yield (
+            "",
+            f"{counted(row['other_writes'], 'other call')} also wrote it" if row["other_writes"] else None,
+        )
+    else:
+        noticed = row["first_seen"] and local_of_iso(row["first_seen"])
+        yield "evidence", f"noticed {noticed}, made outside the shims" if noticed else "none in the journal"
+        yield "", "no call in the logs that remain wrote it" if row["searched"] else "logs not searched"
+    if removal := row["removed"]:
+        yield "removed", f"{local_of_iso(removal['time'])} by {removal['actor']}, change {removal['seq']}"
