@@ -45,7 +45,8 @@ def resolve(db: sqlite3.Connection, typed: str) -> int:
 def family(db: sqlite3.Connection, session: int) -> list[int]:
     """It, then all below it."""
     query = """WITH RECURSIVE below (id) AS
-        (VALUES (?) UNION SELECT s.id FROM sessions s JOIN below ON s.parent = below.id) SELECT id FROM below"""
+        (VALUES (?) UNION SELECT s.id FROM sessions s JOIN below ON s.parent = below.id)
+        SELECT id FROM below"""
     return [member for (member,) in db.execute(query, (session,))]
 
 

@@ -7,7 +7,21 @@ from typing import Annotated
 
 import typer
 
-from vitals.cli import blame, changes, cost, health, install, look, loops, retire, reverting, service, setup
+from vitals.cli import (
+    blame,
+    burnout,
+    changes,
+    cost,
+    health,
+    install,
+    look,
+    loops,
+    retire,
+    reverting,
+    service,
+    sessions,
+    setup,
+)
 from vitals.cli.output import AsJson, warn
 from vitals_core.errors import UsageError, VitalsError, cause
 from vitals_core.redact import shown
@@ -18,7 +32,7 @@ GROUPS: dict[str, list[Callable[..., None] | typer.Typer]] = {
         *(changes.log, changes.diff, reverting.undo, reverting.restore, retire.retire),
         *(changes.snapshot, changes.snapshots, changes.verify, changes.prune),
     ],
-    "Agents": [cost.cost, loops.loops, health.health],
+    "Agents": [cost.cost, sessions.sessions, burnout.burnout, loops.loops, health.health],
     "Set up": [install.install, install.uninstall, service.service, setup.run, setup.demo],
 }
 HIDDEN: list[Callable[..., None] | typer.Typer] = [setup.shims, setup.mcp]

@@ -1,0 +1,89 @@
+"""Which sessions ran, and which are stuck or waiting."""
+
+import os
+import time
+from typing import Annotated
+
+import typer
+
+from vitals.cli import indexing
+from vitals.cli.indexing import Hosts, Since, Until
+from vitals.cli.output import AsJson, print_json, print_lines, warn
+from vitals_core.errors import UsageError
+
+Project = Annotated[
+    str | None, typer.Option("--project", metavar="DIR", help="Only in or below this folder.")
+]
+_Named = list[str] | None
+
+
+def sessions(
+    stuck: Annotated[bool, typer.Option("--stuck", help="Only those that end in trouble, and why.")] = False,
+    needs_you: Annotated[bool, typer.Option("--needs-you", help="Only those that wait for you.")] = False,
+    host: Hosts = None,
+    project: Project = None,
+    since: Since = None,
+    until: Until = None,
+    limit: Annotated[int | None, typer.Option("--limit", min=1, help="Default: 20, or all in JSON.")] = None,
+    archived: Annotated[bool, typer.Option("--archived", help="Include archived sessions.")] = False,
+    read: Annotated[_Named, typer.Option("--mark-read", metavar="SESSION", help="Mark it read.")] = None,
+    archive: Annotated[_Named, typer.Option("--archive", metavar="SESSION", help="Hide it here.")] = None,
+    unarchive: Annotated[
+        _Named, typer.Option("--unarchive", metavar="SESSION", help="Show it again.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Agent sessions of every host, newest first."""
+    from vitals.reports import filters
+    from vitals.reports import sessions as reports
+
+    if read or archive or unarchive:
+        if stuck or needs_you or host or project or since or until:
+            raise UsageError("--mark-read, --archive and --unarchive name their sessions, and take no filter")
+        _flag({"read": read or [], "archived": archive or [], "unarchived": unarchive or []}, as_json)
+        return
+    hosts = filters.hosts_named(host)
+    start, end = filters.window(since, until, filters.zone_of(None))
+    db, complete = indexing.caught_up()
+    rows = reports.report(
+        db, time.time(), since=start, until=end, hosts=hosts, project=folder(project), stuck=stuck,
+        needs_you=needs_you,
+    )  # fmt: skip
+    if not complete:
+        warn("this list is partial: the logs are still being indexed")
+    if as_json:
+        print_json(rows[:limit])
+        return
+    visible = [row for row in rows if archived or not row["archived"]]
+    if visible:
+        print_lines(reports.lines(visible, limit or 20, reasons=stuck or needs_you))
+    else:
+        wanted = " or ".join(["is stuck"] * stuck + ["needs you"] * needs_you)
+        print(f"No session {wanted}." if wanted else "No sessions found.")
+    if len(visible) < len(rows):
+        print(f"Left out {len(rows) - len(visible):,} archived; --archived lists them.")
+
+
+def folder(project: str | None) -> str | None:
+    return None if project is None else os.path.abspath(os.path.expanduser(project))
+
+
+def _flag(typed: dict[str, list[str]], as_json: bool) -> None:
+    from vitals_agents.findings import sessions as found
+    from vitals_core.redact import shown
+
+    db, _ = indexing.caught_up()
+    # Every name is resolved first, so that a wrong one changes nothing.
+    chosen = {
+        flag: found.listing(db, time.time(), sessions=[found.resolve(db, name) for name in names])
+        for flag, names in typed.items()
+        if names
+    }
+    changes = {"read": found.mark_read, "archived": found.archive, "unarchived": found.unarchive}
+    for flag, summaries in chosen.items():
+        changes[flag](summaries)
+    done = {flag: [shown(each.name) for each in summaries] for flag, summaries in chosen.items()}
+    if as_json:
+        print_json(done)
+    else:
+        print_lines(f"Marked {name} {flag}." for flag, names in done.items() for name in names)

@@ -1,0 +1,136 @@
+"""Sessions as JSON values, and the table that spells them."""
+
+import os
+import sqlite3
+from collections.abc import Collection, Iterator, Sequence
+from itertools import pairwise
+from typing import Any
+
+from vitals_agents.findings import sessions
+from vitals_agents.logs import catalog
+from vitals_core.redact import shown
+from vitals_core.times import iso, local_of_iso, span
+from vitals_core.words import clipped, compact, counted
+
+_CLASSES = ("input", "output", "cache_read", "cache_write")
+_SHORTEST_NAME = 8
+
+
+def report(
+    db: sqlite3.Connection,
+    now: float,
+    *,
+    since: float | None = None,
+    until: float | None = None,
+    hosts: Sequence[str] = (),
+    project: str | None = None,
+    stuck: bool = False,
+    needs_you: bool = False,
+    archived: bool = True,
+) -> list[dict[str, Any]]:
+    """With both `stuck` and `needs_you`, a session is listed for either."""
+    found = sessions.listing(db, now, since=since, until=until, hosts=hosts, project=project)
+    if stuck or needs_you:
+        found = [each for each in found if (stuck and each.stuck) or (needs_you and each.needs_you)]
+    short = short_names(db)
+    return [row(each) | {"short": shown(short[each.name])} for each in found if archived or not each.archived]
+
+
+def row(summary: sessions.Summary) -> dict[str, Any]:
+    name, began, ended, need, agent = (
+        shown(summary.name), summary.began, summary.ended, summary.needs_you, summary.paseo
+    )  # fmt: skip
+    tokens = {each: getattr(summary, each) for each in _CLASSES} | {"tokens": summary.tokens}
+    return {
+        "session": name,
+        "id": name,
+        "host": shown(summary.host),
+        "project": summary.project and shown(summary.project),
+        "branch": summary.branch and shown(summary.branch),
+        "began": began and iso(began),
+        "ended": ended and iso(ended),
+        "duration_seconds": round(ended - began, 3) if began and ended else None,
+        **(tokens if catalog.has_usage(summary.host) else dict.fromkeys(tokens)),
+        "usd": None if summary.usd is None else round(summary.usd, 8),
+        "unpriced_tokens": summary.unpriced_tokens,
+        "calls": summary.calls,
+        "subagents": summary.subagents,
+        "live": summary.live,
+        "outcome": summary.outcome,
+        "stuck": [_reason(reason) for reason in summary.stuck],
+        "needs_you": need and _reason(need),
+        "read": summary.read,
+        "archived": summary.archived,
+        "paseo": agent
+        and {
+            "id": shown(agent.id),
+            "status": shown(agent.status),
+            "archived": agent.archived,
+            "schedule": agent.schedule and shown(agent.schedule),
+        },
+    }
+
+
+def _reason(reason: sessions.Reason) -> dict[str, str]:
+    return {"reason": reason.kind, "detail": shown(reason.detail)}
+
+
+def short_names(db: sqlite3.Connection) -> dict[str, str]:
+    """For each name, a start that `resolve` accepts. Some hosts' ids begin with the time, and need more."""
+    found = db.execute("SELECT name, parent FROM sessions").fetchall()
+    names = sorted((name for name, parent in found if parent is None or "/" not in name), key=str.lower)
+    needed = dict.fromkeys(names, _SHORTEST_NAME)
+    for pair in pairwise(names):
+        if pair[0][:_SHORTEST_NAME].lower() == pair[1][:_SHORTEST_NAME].lower():
+            shared = len(os.path.commonprefix([name.lower() for name in pair]))
+            needed |= {name: max(needed[name], shared + 1) for name in pair}
+    return {name: name[: needed.get(name)] for name, _ in found}
+
+
+def lines(rows: Sequence[dict[str, Any]], most: int = 20, *, reasons: bool = False) -> Iterator[str]:
+    """With `reasons`, each session's evidence follows it."""
+    listed = rows[:most]
+    headings = ["SESSION", "HOST", "PROJECT", "LAST SEEN", "TIME", "TOKENS", "SUB", "STATE"]
+    heading, *body = aligned([headings, *map(_cells, listed)], right=(4, 5, 6), gap=" ")
+    yield heading
+    for line, each in zip(body, listed, strict=True):
+        yield line
+        for reason in filter(None, (*each["stuck"], each["needs_you"])) if reasons else ():
+            yield f"  {reason['reason']}: {reason['detail']}"
+    if any(each["live"] is not False for each in listed):
+        yield "* is live, and ? may be."
+    if any(each["tokens"] is None for each in listed):
+        yield "- is unobservable: that host logs no token counts."
+    if len(rows) > most:
+        yield f"Left out {counted(len(rows) - most, 'older session')}; --limit or --json lists more."
+
+
+def _cells(each: dict[str, Any]) -> list[str]:
+    need = each["needs_you"]
+    state = need["reason"] if need and not each["stuck"] else each["outcome"]
+    return [
+        each["short"],
+        each["host"].removesuffix("-code"),
+        clipped(os.path.basename(each["project"] or "") or "(none)", 14),
+        local_of_iso(each["ended"])[2:],
+        span(each["duration_seconds"]),
+        "-" if each["tokens"] is None else compact(each["tokens"]),
+        str(each["subagents"]),
+        state + {True: "*", None: "?", False: ""}[each["live"]],
+    ]
+
+
+def aligned(rows: Sequence[Sequence[str]], right: Collection[int], gap: str = "  ") -> Iterator[str]:
+    cell_len = len if all(cell.isascii() for cells in rows for cell in cells) else _cell_len
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    for cells in rows:
+        pads = [" " * (width - cell_len(cell)) for cell, width in zip(cells, widths, strict=True)]
+        yield gap.join(
+            pads[i] + cell if i in right else cell + pads[i] for i, cell in enumerate(cells)
+        ).rstrip()
+
+
+def _cell_len(text: str) -> int:
+    from rich.cells import cell_len
+
+    return cell_len(text)
