@@ -10,6 +10,7 @@ from vitals_agents.health.imports import Checked, Invented, invented
 def check(tmp_path, monkeypatch):
     for variable in ("VIRTUAL_ENV", "CONDA_PREFIX", "UV_PROJECT_ENVIRONMENT"):
         monkeypatch.delenv(variable, raising=False)
+    monkeypatch.setenv("PATH", str(tmp_path / "system/bin"))
 
     def run(changed, source, others=(), *, saved=lambda text: text):
         for name, content in {changed: source, **dict(others)}.items():
@@ -62,6 +63,20 @@ def test_python_names_that_differ_from_their_distribution(check):
 def test_our_own_environment_is_not_the_projects(check, monkeypatch):
     monkeypatch.setenv("VIRTUAL_ENV", sys.prefix)
     assert names(check("a.py", "import psutil")) == ["psutil"]
+
+
+def test_the_shells_python_counts_only_for_a_project_that_declares_nothing(check, tmp_path):
+    (tmp_path / "system/lib/python3/dist-packages/shared").mkdir(parents=True)
+    (tmp_path / "system/bin").mkdir()
+    (tmp_path / "system/bin/python3").touch(0o755)
+    assert names(check("a.py", "import shared, ghost")) == ["ghost"]
+    assert names(check("a.py", "import shared", {"requirements.txt": "rich"})) == ["shared"]
+
+
+def test_only_tests_may_use_common_tools_and_modules_that_they_write(check):
+    source = "import pytest\ndef f():\n    write('made.py')\n    import made, ghost\n"
+    assert names(check("tests/a.py", source)) == ["ghost"]
+    assert names(check("src/a.py", source)) == ["pytest", "ghost", "made"]
 
 
 PYTHON = """\
@@ -206,7 +221,7 @@ def test_go(check, saved):
         ("a.py", "import ghost\0", {}),
         ("a.py", "import ghost", {"pyproject.toml": "[project"}),
         ("a.js", "import 'ghost'", {"package.json": "{"}),
-        ("a.js", "import 'ghost';" + " " * 1_000_000, {}),
+        ("a.js", "import 'ghost';" + " " * 2**20, {}),
         ("a.go", 'import "example.org/ghost"', {}),
     ],
     ids=["binary", "broken pyproject", "broken package.json", "huge", "no go.mod"],

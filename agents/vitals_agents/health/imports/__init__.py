@@ -1,5 +1,6 @@
 """Find imports that nothing in a project accounts for. The project's files are read and never run."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -9,7 +10,11 @@ from vitals_agents.health.imports.javascript import JavaScript
 from vitals_agents.health.imports.project import CannotTell, Project, read_source
 from vitals_agents.health.imports.python import Python
 
-_OTHER_PEOPLES = frozenset({"node_modules", "site-packages", "vendor", "_vendor", "third_party", "testdata"})
+# Other people's code, and samples that tests read, which are often broken on purpose.
+_LEFT_OUT = re.compile(
+    r"(?:^|/)(?:node_modules|site-packages|_?vendor|third_party|testdata|__fixtures__"
+    r"|(?:tests?|__tests__)/(?:.*/)?(?:fixtures|roots|data))/"
+)
 
 
 class Invented(NamedTuple):
@@ -35,7 +40,7 @@ def invented(root: Path, files: Sequence[str]) -> Checked:
     checked = 0
     for file in dict.fromkeys(files):
         path = project.root / file
-        if path.suffix not in by_suffix or _OTHER_PEOPLES.intersection(file.split("/")):
+        if path.suffix not in by_suffix or _LEFT_OUT.search(file):
             continue
         checker, language = by_suffix[path.suffix]
         try:

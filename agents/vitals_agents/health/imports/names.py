@@ -37,6 +37,7 @@ PYTHON_PROVIDERS = {
     imblearn=imbalanced-learn haiku=dm-haiku tree=dm-tree markdown_it=markdown-it-py nio=matrix-nio
     xlib=python-xlib rtree=rtree pyximport=cython mypyc=mypy blib2to3=black jaxlib=jax wx=wxpython
     snowflake=snowflake speech_recognition=speechrecognition opengl=pyopengl sockshandler=pysocks
+    pydispatch=pydispatcher
     """)
     )
 }
@@ -58,9 +59,17 @@ PYTHON_COMES_WITH = {
     mcp=pydantic,anyio,httpx,starlette,uvicorn twisted=zope-interface,attrs streamlit=pandas,numpy,altair
     flask-sqlalchemy=sqlalchemy flask-migrate=alembic flask-wtf=wtforms sqlmodel=sqlalchemy,pydantic
     alembic=sqlalchemy ipython=traitlets jupyter=ipython opencv-python=numpy pyopenssl=cryptography
+    gevent=greenlet eventlet=greenlet trio=sniffio,outcome anyio=sniffio
     """)
     )
 }
+
+# Tests, docs and examples lean on tools that are often installed by hand or by CI, outside any manifest.
+PYTHON_TOOLS = words("""
+    pytest _pytest pytest_asyncio pytest_mock hypothesis mock coverage nox tox freezegun responses faker
+    trustme sphinx docutils pygments colorama tqdm requests httpx uvicorn trio sniffio anyio cryptography
+    chardet orjson tenacity packaging typing_extensions IPython matplotlib
+""")
 
 NODE_BUILT_IN = words("""
     assert async_hooks buffer child_process cluster console constants crypto dgram diagnostics_channel dns

@@ -10,10 +10,10 @@ from typing import Any
 
 import tomli
 
-from vitals_core.files import as_text
+from vitals_agents.inventory.documents import read_text
 
-LARGEST_SOURCE = 1_000_000
-_LARGEST_MANIFEST = 30_000_000
+_SOURCE_MIB = 1
+_MANIFEST_MIB = 32
 _MOST_FOLDERS = 10_000
 _NOT_SOURCE = frozenset({"node_modules", "__pycache__", "site-packages"})
 _HIDDEN_SOURCE = frozenset({".github", ".ci", ".devcontainer", ".storybook"})
@@ -25,19 +25,20 @@ class CannotTell(Exception):
     """What would settle a file's imports is missing or unreadable, so any finding would be a guess."""
 
 
-def read_source(path: Path, limit: int = LARGEST_SOURCE) -> str:
-    if path.stat().st_size > limit or not path.is_file():
-        raise CannotTell(path)
-    text = as_text(path.read_bytes())
+def read_source(path: Path, most_mib: int = _SOURCE_MIB) -> str:
+    try:
+        text = read_text(str(path), most_mib, "replace")
+    except ValueError as error:
+        raise CannotTell(path) from error
     if "\0" in text:
         raise CannotTell(path)
-    return text.removeprefix("\ufeff").replace("\r\n", "\n")
+    return text
 
 
 def text_of(path: Path) -> str:
     try:
-        return read_source(path, _LARGEST_MANIFEST)
-    except (OSError, ValueError, CannotTell):
+        return read_source(path, _MANIFEST_MIB)
+    except (OSError, CannotTell):
         return ""
 
 

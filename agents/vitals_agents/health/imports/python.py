@@ -3,13 +3,14 @@
 import glob
 import os
 import re
+import shutil
 import sys
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import ClassVar
 
-from vitals_agents.health.imports.names import PYTHON_PROVIDERS, PYTHON_STANDARD
+from vitals_agents.health.imports.names import PYTHON_PROVIDERS, PYTHON_STANDARD, PYTHON_TOOLS
 from vitals_agents.health.imports.project import CannotTell, Project, text_of
 from vitals_agents.health.imports.python_declared import declared, inline, spellings, squeezed
 from vitals_agents.health.imports.python_source import code_only, imports, is_optional
@@ -17,6 +18,9 @@ from vitals_core import paths
 
 _MODULE_ENDINGS = (".py", ".pyi", ".pyx", ".pyc", ".so", ".pyd", ".py.in")
 _GENERATED = re.compile(r"(?:^|\.)(?:_\w*|version|\w+_pb2\w*)$")
+_SUPPORT = re.compile(
+    r"(?:^|/)(?:(?:t|tests?|testing|docs?\w*|examples?|benchmarks?)/|test_|conftest)|_test\.py"
+)
 _SKIPPED_WITHOUT = re.compile(r"""importorskip\(\s*["'](\w+)""")
 
 
@@ -33,12 +37,13 @@ class Python:
             return
         lines = code.split("\n")
         own = spellings([*inline(text), *_SKIPPED_WITHOUT.findall(text)])
+        is_support = _SUPPORT.search(os.path.relpath(path, self._project.root))
         missing = []
         for position, module in doubtful:
             line, name = code.count("\n", 0, position), module.partition(".")[0] or module
             if is_optional(lines, line):
                 own.add(squeezed(name))  # having tried it once, a file may import it again
-            else:
+            elif not (is_support and (name in PYTHON_TOOLS or _made_by_test(name, lines[line], text))):
                 missing.append((line, name))
         yield from ((line, name) for line, name in missing if not _provided(name, own))
 
@@ -93,7 +98,9 @@ class Python:
     @cached_property
     def _installed(self) -> set[str]:
         found: set[str] = set()
-        for environment in self._environments():
+        environments = [folder for folder in self._environments() if folder.is_dir()]
+        # With no environment and no manifest, the project runs on whichever Python the shell finds.
+        for environment in environments or (() if self._declared else _shared_environments()):
             for pattern in ("lib*/p*/*-packages", "Lib/site-packages"):
                 for site in glob.glob(f"{glob.escape(str(environment))}/{pattern}"):
                     found.update(self._importable(Path(site)))
@@ -131,6 +138,20 @@ class Python:
 
     def _is_environment(self, folder: Path) -> bool:
         return not self._project.names(folder).isdisjoint({"pyvenv.cfg", "conda-meta"})
+
+
+def _made_by_test(name: str, line: str, text: str) -> bool:
+    """A test that writes or fakes a module names it in a string or a keyword, then imports it in its body."""
+    name = re.escape(name)
+    return line[:1].isspace() and bool(re.search(rf"""["'/]{name}(?:\.py)?["'/]|[(\s]{name}=["']""", text))
+
+
+def _shared_environments() -> Iterator[Path]:
+    yield paths.home() / ".local"
+    if python := shutil.which("python3"):
+        prefix = Path(python).parent.parent
+        if not _is_ours(prefix):
+            yield from (prefix, prefix / "local")
 
 
 def _is_ours(environment: Path) -> bool:

@@ -53,7 +53,8 @@ def _named_in(path: Path) -> Iterable[str]:
         document = (
             {} if "{{" in str(path) or "{%" in text else toml_of(text)
         )  # not TOML until it is filled in
-        return [*_in_toml(document), *strings(table(document.get("project")).get("name"))]
+        tools = table(document.get("tool"))
+        return [*_in_toml(document), *tools, *strings(table(document.get("project")).get("name"))]
     if name in _SCRIPTS:
         return _requirements("\n".join("".join(groups) for groups in _QUOTED.findall(text_of(path))))
     if name in ("setup.cfg", "tox.ini"):
