@@ -21,6 +21,7 @@ from vitals.cli import (
     service,
     sessions,
     setup,
+    trace,
 )
 from vitals.cli.output import AsJson, warn
 from vitals_core.errors import UsageError, VitalsError, cause
@@ -32,7 +33,7 @@ GROUPS: dict[str, list[Callable[..., None] | typer.Typer]] = {
         *(changes.log, changes.diff, reverting.undo, reverting.restore, retire.retire),
         *(changes.snapshot, changes.snapshots, changes.verify, changes.prune),
     ],
-    "Agents": [cost.cost, sessions.sessions, burnout.burnout, loops.loops, health.health],
+    "Agents": [cost.cost, sessions.sessions, burnout.burnout, loops.loops, health.health, trace.trace],
     "Set up": [install.install, install.uninstall, service.service, setup.run, setup.demo],
 }
 HIDDEN: list[Callable[..., None] | typer.Typer] = [setup.shims, setup.mcp]

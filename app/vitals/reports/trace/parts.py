@@ -1,5 +1,6 @@
 """What the views have in common: who a session is, what an event says, and how figures are spelled."""
 
+import json
 import os
 import sqlite3
 from collections.abc import Iterator, Sequence
@@ -118,3 +119,9 @@ def columns(rows: Sequence[Sequence[str]], width: int) -> list[str]:
         name = name if len(name) <= room else f"{name[: room // 2]}…{name[room // 2 - room + 1 :]}"
         lines.append("  ".join([name.ljust(room), *map(str.rjust, cells, widths[1:])]).rstrip())
     return lines
+
+
+def logs_gone(db: sqlite3.Connection, sessions: Sequence[int]) -> int:
+    query = f"SELECT path FROM sessions s LEFT JOIN files f ON f.id = s.file WHERE s.id {timeline.AMONG}"
+    paths = db.execute(query, {"sessions": json.dumps(sessions)})
+    return sum(path is None or not os.path.exists(path) for (path,) in paths)

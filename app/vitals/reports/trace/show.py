@@ -18,7 +18,6 @@ LIMIT = 20
 _LONGEST_RESULT = 4000
 _RESULT_LINES = 12
 _MOST_SUBTASKS = 12
-_CHORES = ("compact", "side_question", "prompt_suggestion")
 
 
 def report(
@@ -65,7 +64,7 @@ def report(
 def subagents(db: sqlite3.Connection, root: int) -> Iterator[tuple[int, int]]:
     """Each run below `root` with its depth, parents first and siblings in order of starting."""
     query = f"""
-        SELECT id FROM sessions WHERE parent = ? AND coalesce(agent_type, '') NOT IN {_CHORES}
+        SELECT id FROM sessions WHERE parent = ? AND coalesce(agent_type, '') NOT IN {sessions.CHORES}
         ORDER BY (SELECT min(time) FROM requests WHERE session = sessions.id) DESC, id DESC
     """
     waiting, seen = [(root, 0)], {root}

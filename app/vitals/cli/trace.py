@@ -1,0 +1,211 @@
+"""What one session did."""
+
+import shutil
+import sys
+import time
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from vitals.cli import indexing
+from vitals.cli.indexing import Hosts, Since, Until
+from vitals.cli.output import AsJson, print_json, warn
+from vitals_core.errors import UsageError, VitalsError
+
+if TYPE_CHECKING:
+    import sqlite3
+
+trace = typer.Typer(name="trace", help="What a session did, step by step.", no_args_is_help=True)
+
+Session = Annotated[
+    str | None, typer.Argument(metavar="[SESSION]", help="The start of its id. Default: the latest.")
+]
+All = Annotated[bool, typer.Option("--all", "-a", help="Every session.")]
+Limit = Annotated[int, typer.Option("--limit", metavar="N", min=1, max=1_000_000, help="Show at most N.")]
+
+_POLL_SECONDS = 1.0
+
+
+@trace.command()
+def show(
+    session: Session = None,
+    offset: Annotated[
+        int | None,
+        typer.Option("--offset", metavar="N", min=0, help="Skip N events. Default: show the last page."),
+    ] = None,
+    limit: Limit = 20,
+    host: Hosts = None,
+    as_json: AsJson = False,
+) -> None:
+    """The result, timeline, subtasks, diagnostics and hints."""
+    from vitals.reports.trace import show as view
+
+    db, chosen = _one(session, host)
+    _print(view.report(db, chosen, time.time(), offset=offset, limit=limit), view.lines, as_json)
+
+
+@trace.command()
+def errors(
+    session: Session = None,
+    everything: All = False,
+    limit: Limit = 15,
+    host: Hosts = None,
+    since: Since = None,
+    until: Until = None,
+    as_json: AsJson = False,
+) -> None:
+    """What failed, the commonest first."""
+    from vitals.reports.trace import errors as view
+
+    narrowed = _filters(host, since, until)
+    db, chosen = _one_or_all(session, everything, host)
+    _print(view.report(db, chosen, limit=limit, **narrowed), view.lines, as_json)
+
+
+@trace.command()
+def profile(
+    session: Session = None,
+    everything: All = False,
+    host: Hosts = None,
+    since: Since = None,
+    until: Until = None,
+    as_json: AsJson = False,
+) -> None:
+    """Time, failures and result size for each tool."""
+    from vitals.reports.trace import profile as view
+
+    narrowed = _filters(host, since, until)
+    db, chosen = _one_or_all(session, everything, host)
+    _print(view.report(db, chosen, **narrowed), view.lines, as_json)
+
+
+@trace.command()
+def diff(
+    other: Annotated[str, typer.Argument(metavar="OTHER", help="The session to compare against.")],
+    session: Session = None,
+    as_json: AsJson = False,
+) -> None:
+    """Compare two sessions, and find where they part."""
+    from vitals.reports.trace import diff as view
+    from vitals_agents.findings import sessions
+
+    db, second = _one(session, None)
+    if (first := sessions.resolve(db, other)) == second:
+        raise UsageError("those are the same session; name two that differ")
+    _print(view.report(db, first, second), view.lines, as_json)
+
+
+@trace.command()
+def grep(
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="Plain text, in any letter case.")],
+    session: Session = None,
+    regex: Annotated[bool, typer.Option("--regex", "-E", help="TEXT is a regular expression.")] = False,
+    everything: All = False,
+    limit: Limit = 30,
+    host: Hosts = None,
+    since: Since = None,
+    until: Until = None,
+    as_json: AsJson = False,
+) -> None:
+    """Search prompts, replies, calls and results. Exits 1 if nothing matches."""
+    from vitals.reports.trace import grep as view
+
+    view.compiled(text, regex)
+    narrowed = _filters(host, since, until)
+    db, chosen = _one_or_all(session, everything, host)
+    found = view.report(db, chosen, text, regex=regex, limit=limit, **narrowed)
+    _print(found, view.lines, as_json)
+    for caveat in view.caveats(found):
+        warn(caveat)
+    raise typer.Exit(0 if found["matches"] else 1)
+
+
+@trace.command()
+def export(session: Session = None, host: Hosts = None, as_json: AsJson = False) -> None:
+    """Print the structure as JSON, with no prompts, commands, payloads or paths."""
+    from vitals.reports.trace import export as view
+
+    print_json(view.report(*_one(session, host)))
+
+
+@trace.command()
+def watch(
+    session: Session = None,
+    host: Hosts = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one line of JSON for each event.")] = False,
+) -> None:
+    """Follow a session and its subagents until Ctrl-C."""
+    import contextlib
+    import json
+
+    from vitals.reports.trace import parts
+    from vitals.reports.trace import watch as view
+    from vitals_agents.index import update
+
+    with contextlib.suppress(KeyboardInterrupt):
+        db, chosen = _one(session, host)
+        follower = view.Follower(db, chosen)
+        warn(f"following {parts.identity(db, chosen)['session']}; Ctrl-C stops")
+        while True:
+            for event in follower.news():
+                print(json.dumps(event) if as_json else "\n".join(view.lines(event, _width())), flush=True)
+            time.sleep(_POLL_SECONDS)
+            update.catch_up(db, seconds=_POLL_SECONDS)
+
+
+def _filters(host: list[str] | None, since: str | None, until: str | None) -> dict[str, Any]:
+    from vitals.reports import filters
+
+    start, end = (
+        filters.window(since, until, filters.zone_of(None))
+        if (since, until) != (None, None)
+        else (None, None)
+    )
+    return {"hosts": filters.hosts_named(host), "since": start, "until": end}
+
+
+def _index() -> "sqlite3.Connection":
+    db, complete = indexing.caught_up()
+    if not complete:
+        warn("this may be partial: the logs are still being indexed")
+    return db
+
+
+def _one(typed: str | None, host: list[str] | None) -> tuple["sqlite3.Connection", int]:
+    """`--host` says whose latest session is meant."""
+    from vitals.reports import filters
+    from vitals_agents.findings import sessions
+
+    hosts, db = filters.hosts_named(host), _index()
+    if hosts and typed in (None, "last"):
+        if not (found := sessions.listing(db, time.time(), hosts=hosts)):
+            raise VitalsError(f"there is no session of {' or '.join(hosts)}")
+        return db, found[0].id
+    chosen = sessions.resolve(db, "last" if typed is None else typed)
+    (its_host,) = db.execute("SELECT host FROM sessions WHERE id = ?", (chosen,)).fetchone()
+    if hosts and its_host not in hosts:
+        raise UsageError(f"that is a session of {its_host}; leave out --host")
+    return db, chosen
+
+
+def _one_or_all(
+    typed: str | None, everything: bool, host: list[str] | None
+) -> tuple["sqlite3.Connection", int | None]:
+    if everything and typed is not None:
+        raise UsageError("choose one of SESSION and --all")
+    return (_index(), None) if everything else _one(typed, host)
+
+
+def _width() -> int:
+    return shutil.get_terminal_size().columns
+
+
+def _print(
+    found: dict[str, Any], lines: Callable[[dict[str, Any], int], Iterable[str]], as_json: bool
+) -> None:
+    if as_json:
+        print_json(found)
+    else:
+        # Not print_lines: it would colour a reply's bullet list as a diff.
+        sys.stdout.writelines(f"{line}\n" for line in lines(found, _width()))

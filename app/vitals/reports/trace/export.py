@@ -1,0 +1,77 @@
+"""A session's structure, fit to share: no prompts, replies, commands, payloads or paths.
+
+Equal inputs, results and targets get equal small numbers. A digest would let a reader confirm a guess.
+"""
+
+import re
+import sqlite3
+from typing import Any
+
+from vitals.reports import cost
+from vitals.reports.trace import parts
+from vitals_agents.findings import sessions, timeline
+from vitals_agents.index import prices
+from vitals_core.redact import redact
+
+VERSION = 1
+_NAME = r"[\w.:@-]{1,128}"
+_MODEL = rf"(?![.]){_NAME}(?:/{_NAME})?"
+
+
+def report(db: sqlite3.Connection, session: int) -> dict[str, Any]:
+    """Each `at` is seconds since the session began."""
+    prices.prepare(db)
+    family = [session, *(each for each in sessions.family(db, session) if each != session)]
+    who, began = parts.identity(db, session), timeline.extent(db, session)[0] or 0
+    numbers: dict[str, dict[object, int]] = {"input": {}, "result": {}, "target": {}}
+
+    def number(kind: str, value: object) -> int | None:
+        return None if value is None else numbers[kind].setdefault(value, len(numbers[kind]) + 1)
+
+    def structure(event: timeline.Event) -> dict[str, Any]:
+        row = {"at": round(event.time - began, 3), "kind": event.kind}
+        if event.kind != "call":
+            return row
+        return row | {
+            "tool": _name(event.tool),
+            "tool_kind": event.tool_kind,
+            "outcome": event.outcome,
+            "seconds": event.seconds and round(event.seconds, 3),
+            "result_bytes": event.size,
+            "input": number("input", (event.tool, event.digest)),
+            "result": number("result", event.result_digest),
+            "target": number("target", event.target),
+        }
+
+    ids, exported = {each: place for place, each in enumerate(family, 1)}, []
+    for each in family:
+        parent, kind = db.execute("SELECT parent, agent_type FROM sessions WHERE id = ?", (each,)).fetchone()
+        exported.append(
+            {
+                "id": ids[each],
+                "parent": ids.get(parent),
+                "agent_type": _name(kind),
+                "ending": timeline.ending(db, each),
+                "events": [structure(event) for event in timeline.events(db, [each])],
+                "requests": _requests(db, each, began),
+            }
+        )
+    head = {"version": VERSION, "session": _name(who["session"]), "host": who["host"], "began": who["began"]}
+    return head | {"sessions": exported}
+
+
+def _requests(db: sqlite3.Connection, session: int, began: float) -> list[dict[str, Any]]:
+    names = (*cost.CLASSES, "count")
+    query = (
+        f"SELECT time, model, usd, {', '.join(names)} FROM priced_requests WHERE session = ? ORDER BY time"
+    )
+    return [
+        {"at": round(time - began, 3), "model": _name(model, _MODEL), "usd": usd and round(usd, 8)}
+        | dict(zip(names, counts, strict=True))
+        for time, model, usd, *counts in db.execute(query, (session,))
+    ]
+
+
+def _name(name: str | None, pattern: str = _NAME) -> str | None:
+    """A confused model can put a whole command in a tool's name, and a local model is named by its path."""
+    return name and (redact(name) if re.fullmatch(pattern, name) else "(withheld)")

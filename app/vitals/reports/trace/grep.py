@@ -1,0 +1,112 @@
+"""Find text in what was said and done. Matching follows redaction, so a search cannot spell out a secret."""
+
+import itertools
+import json
+import re
+import sqlite3
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from vitals.reports.trace import parts, text
+from vitals_agents import transcripts
+from vitals_agents.findings import sessions
+from vitals_core.errors import UsageError
+from vitals_core.redact import shown
+from vitals_core.times import iso, local_of_iso
+from vitals_core.words import clipped, counted
+
+LIMIT = 30
+_BEFORE = 24
+
+
+def report(
+    db: sqlite3.Connection,
+    session: int | None,
+    wanted: str,
+    *,
+    regex: bool = False,
+    since: float | None = None,
+    until: float | None = None,
+    hosts: Sequence[str] = (),
+    limit: int = LIMIT,
+) -> dict[str, Any]:
+    """In a session and its subagents, or in all sessions if it is None. Letter case is ignored."""
+    pattern = compiled(wanted, regex)
+    family = None if session is None else set(sessions.family(db, session))
+    query = """
+        SELECT s.id, name FROM sessions s WHERE ?1 = '[]' OR host IN (SELECT value FROM json_each(?1))
+        ORDER BY (SELECT max(time) FROM requests WHERE session = s.id) DESC
+    """
+    names = {
+        id: name for id, name in db.execute(query, (json.dumps(hosts),)) if family is None or id in family
+    }
+
+    def matches() -> Iterator[dict[str, Any]]:
+        for found_in, said in _candidates(db, list(names), "" if regex else wanted):
+            if _within(said.time, since, until) and (excerpt := _excerpt(said, pattern)) is not None:
+                yield {
+                    "session": shown(names[found_in]),
+                    "time": None if said.time is None else iso(said.time),
+                    "role": said.role,
+                    "tool": shown(said.tool) or None,
+                    "text": excerpt,
+                }
+
+    found = list(itertools.islice(matches(), limit + 1))
+    who = {"session": None} if session is None else parts.identity(db, session)
+    gone = parts.logs_gone(db, list(names))
+    return who | {"matches": found[:limit], "more": len(found) > limit, "logs_gone": gone}
+
+
+def compiled(wanted: str, regex: bool) -> re.Pattern[str]:
+    if not wanted:
+        raise UsageError("give some text to look for")
+    try:
+        return re.compile(wanted if regex else re.escape(wanted), re.IGNORECASE | re.MULTILINE)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise UsageError(f"--regex: {shown(str(error))}") from None
+
+
+def _candidates(
+    db: sqlite3.Connection, among: list[int], plain: str
+) -> Iterator[tuple[int, transcripts.Said]]:
+    """A word is spelled the same before unpacking and redaction, so the longest can narrow the search."""
+    if word := max(re.findall(r"[\w./-]+", plain), key=len, default=""):
+        return transcripts.search(db, word, sessions=among)
+    return ((session, said) for session in among for said in transcripts.entries(db, session))
+
+
+def _within(time: float | None, since: float | None, until: float | None) -> bool:
+    return time is None or ((since is None or time >= since) and (until is None or time < until))
+
+
+def _excerpt(said: transcripts.Said, pattern: re.Pattern[str]) -> str | None:
+    whole = text.safe(text.unpacked(said.text))
+    if (found := pattern.search(whole)) is None:
+        return None
+    line = whole.rfind("\n", 0, found.start()) + 1
+    start, end = max(line, found.start() - _BEFORE), whole.find("\n", found.end())
+    return "…" * (start > line) + text.fitted(whole[start : None if end < 0 else end], parts.TEXT_WIDTH)
+
+
+def lines(found: dict[str, Any], width: int = 80) -> Iterator[str]:
+    session = None
+    for match in found["matches"]:
+        if session != (session := match["session"]):
+            yield session
+        speaker = clipped(match["tool"], 12) if match["role"] == "call" and match["tool"] else match["role"]
+        when = local_of_iso(match["time"])[5:] if match["time"] else ""
+        yield parts.fit(f"  {when:<11}  {speaker:<9} {match['text']}", width)
+    if found["more"]:
+        yield "… and more; raise --limit to see them."
+
+
+def caveats(found: dict[str, Any]) -> Iterator[str]:
+    if not found["matches"]:
+        yield (
+            f"No match in {found['session']}; --all searches every session."
+            if found["session"]
+            else "No match."
+        )
+    if found["logs_gone"]:
+        yield f"Not searched, as the log is gone: {counted(found['logs_gone'], 'session')}."

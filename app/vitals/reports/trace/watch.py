@@ -1,0 +1,51 @@
+"""The events of a session and its subagents, as the index gains them."""
+
+import sqlite3
+from collections.abc import Iterator
+from typing import Any
+
+from vitals.reports.trace import parts
+from vitals_agents.findings import sessions, timeline
+from vitals_core.redact import shown
+from vitals_core.times import iso
+
+RECENT = 5
+
+
+class Follower:
+    """A call is told when it is seen. If it had no result then, a `result` event follows."""
+
+    def __init__(self, db: sqlite3.Connection, session: int) -> None:
+        self._db, self._session = db, session
+        self._version: tuple[int, int] | None = None
+        # By key and not by time: a subagent's log may be read after later lines of its parent's.
+        self._told = {(event.kind, event.key): event.outcome for event in self._events()[:-RECENT]}
+
+    def news(self) -> Iterator[dict[str, Any]]:
+        version = (self._db.execute("PRAGMA data_version").fetchone()[0], self._db.total_changes)
+        if version == self._version:
+            return
+        self._version = version
+        for event in self._events():
+            known = (key := (event.kind, event.key)) in self._told
+            if known and self._told[key] == event.outcome:
+                continue
+            self._told[key] = event.outcome
+            (name,) = self._db.execute("SELECT name FROM sessions WHERE id = ?", (event.session,)).fetchone()
+            row = {"session": shown(name), "subagent": event.session != self._session}
+            row |= parts.described(self._db, event)
+            yield row | {"kind": "result", "time": iso(event.time + (event.seconds or 0))} if known else row
+
+    def _events(self) -> list[timeline.Event]:
+        return timeline.events(self._db, sessions.family(self._db, self._session))
+
+
+def lines(event: dict[str, Any], width: int = 80) -> Iterator[str]:
+    text = event["text"] or ""
+    if event["subagent"]:
+        text = f"({event['session'][-8:]}) {text}"
+    if event["kind"] == "result":
+        event = event | {"kind": "call", "tool": f"↳ {event['outcome']}", "outcome": "ok"}
+    elif event["kind"] == "call":
+        event = event | {"outcome": event["outcome"] or "started"}
+    return parts.event_lines(event | {"text": text}, width)
