@@ -79,6 +79,10 @@ def test_only_tests_may_use_common_tools_and_modules_that_they_write(check):
     assert names(check("src/a.py", source)) == ["pytest", "ghost", "made"]
 
 
+def test_a_script_in_a_hidden_folder_finds_its_neighbour(check):
+    assert names(check(".hooks/a.py", "import near, ghost", {".hooks/near.py": ""})) == ["ghost"]
+
+
 PYTHON = """\
 # /// script
 # dependencies = ["inlined"]

@@ -57,6 +57,7 @@ class Python:
             or name.endswith(("_pb2", "_pb2_grpc"))
             or name in self._local
             or name in self._installed
+            or self._is_nearby(name, folder)
             or self._is_declared(name)
         )
 
@@ -82,6 +83,13 @@ class Python:
             found.update(crate.replace("-", "_") for crate in crates)
         root = self._project.root
         return found | {name for name in self._project.names(root) if (root / name).is_symlink()}
+
+    def _is_nearby(self, name: str, folder: Path) -> bool:
+        """For hidden folders and the depths of a huge repository, which the project's tree leaves out."""
+        project = self._project
+        return str(folder) not in project.tree and any(
+            project.names(up) & {name, f"{name}.py"} for up in project.upward(folder)
+        )
 
     def _is_declared(self, name: str) -> bool:
         if self._declared is None:
