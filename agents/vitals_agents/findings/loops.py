@@ -13,7 +13,7 @@ from vitals_agents.findings.loops_rules import Run, Step, Story
 from vitals_agents.index import prices
 from vitals_core import config
 
-# A loop is over once the agent has made this many other calls.
+# A loop is over once the agent has made this many other calls, or a person has spoken.
 _CALLS_TO_MOVE_ON = 5
 # These log a request's usage after the calls that it made.
 _COUNTS_AFTERWARDS = ("codex",)
@@ -116,7 +116,7 @@ def _loop(db: sqlite3.Connection, session: int, story: Story, kind: str, run: Ru
     recovered = any(
         step.outcome and step.shape == last.shape and step.result != last.result for step in after
     )
-    moved_on = len(after) >= _CALLS_TO_MOVE_ON or recovered
+    moved_on = len(after) >= _CALLS_TO_MOVE_ON or recovered or any(at > last.ended for at in story.prompts)
     ongoing = has_results and kind != "repeated_ssh" and not moved_on
     tokens, usd = _spent(db, session, story.steps, run[1:])
     keys, failures = [step.key for step in run], sum(step.failed for step in run)

@@ -240,6 +240,9 @@ def _idle_repeats(story: Story, free: Run, limits: Config) -> Iterator[tuple[str
             whole = story.steps[stretch[0].place : stretch[-1].place + 1]
             if stretch[0].failed or len(whole) > 4 * len(stretch):
                 continue
+            # With its text gone, a command that succeeds cannot be told from polling.
+            if stretch[0].kind == "shell" and not story.given(stretch[0].key):
+                continue
             once = {seen for seen, n in Counter((s.digest, s.result) for s in whole).items() if n <= 3}
             worked = sum(any(map(is_work, gap)) for gap in _between(story, stretch))
             if worked * 4 > len(stretch) or _probes(story, stretch[0]) or _pauses(story, stretch):

@@ -34,10 +34,10 @@ def blame(
     if not text.strip():
         raise UsageError("TEXT is empty; give part of a job's name or command")
     changes.catch_up()
-    scanned = inventory.scan(history.capture(history.every_source()), stock=True)
-    rows = report.report(scanned.jobs, text, index)
+    sources = history.capture(history.every_source())
+    rows = report.report(sources, text, index)
     if not rows:
-        for fault in scanned.faults:
+        for fault in inventory.scan(sources).faults:
             warn(inventory.fault_line(fault))
         if as_json:
             print_json(rows)

@@ -1,7 +1,7 @@
 """Who made a job: by the journal where it saw the change, and otherwise by the hosts' logs."""
 
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from vitals.reports import inventory
@@ -13,18 +13,22 @@ from vitals_core.times import iso, local_of_iso
 from vitals_core.words import clipped, counted
 from vitals_snapshots import authors
 from vitals_snapshots.compare import key_of
+from vitals_snapshots.model import Source
 from vitals_snapshots.schedulers import scheduler_name
 from vitals_snapshots.store import journal
 
 MOST_SEARCHED = 10
 MOST_SHOWN = 10
 _LONGEST_CALL = 500
+_STATES = {True: "", False: " (gone)", None: " (cannot be read now)"}
 
 Row = dict[str, Any]
 
 
-def report(jobs: Sequence[Item], text: str, index: Callable[[], sqlite3.Connection]) -> list[Row]:
-    """`jobs` are all that exist now. `index` is called only if the logs are needed."""
+def report(sources: Mapping[str, Source], text: str, index: Callable[[], sqlite3.Connection]) -> list[Row]:
+    """`index` is called only if the logs are needed. The system's own jobs match only if no other does."""
+    jobs = inventory.scan(sources, stock=True).jobs
+    readable = {name for name, source in sources.items() if source.state != "not captured"}
     known = authors.index()
     candidates: list[tuple[Item, authors.Made | None, Row | None]] = []
     for job in inventory.matching(jobs, text):
@@ -32,9 +36,11 @@ def report(jobs: Sequence[Item], text: str, index: Callable[[], sqlite3.Connecti
         made = min(filter(None, credits), key=lambda made: made.kind == "observed", default=None)
         candidates.append((job, made, None))
     candidates += [(job, known.get(key), removal) for key, job, removal in _gone(jobs, text)]
+    candidates = [candidate for candidate in candidates if not candidate[0].stock] or candidates
     rows, searches = [], 0
     for job, made, removal in candidates:
-        row = _from_journal(job, made) | {"exists": removal is None, "removed": removal or None}
+        exists = removal is None if removal or removal is None or job.origin in readable else None
+        row = _from_journal(job, made) | {"exists": exists, "removed": removal or None}
         if row["evidence"] is None and searches < MOST_SEARCHED:
             searches += 1
             row |= _from_logs(index(), job, made)
@@ -55,7 +61,8 @@ def _gone(jobs: Sequence[Item], text: str) -> Iterator[tuple[tuple[str, str], It
                 continue
             if wanted in change.subject.casefold() and _could_be_job(change.subject):
                 seen.add(key)
-                job = Item(scheduler_name(change.source), change.subject, subjects=[change.subject])
+                source = scheduler_name(change.source)
+                job = Item(source, change.subject, origin=change.source, subjects=[change.subject])
                 removal = {"seq": entry.seq, "time": iso(entry.time), "actor": shown(entry.actor)}
                 yield key, job, removal if is_removal else {}
 
@@ -116,14 +123,15 @@ def lines(rows: Sequence[Row], width: int = 80) -> Iterator[str]:
     for number, row in enumerate(rows[:MOST_SHOWN]):
         if number:
             yield ""
-        yield clipped(f"{row['source']}{'' if row['exists'] else ' (gone)'}: {row['name']}", width)
+        yield clipped(f"{row['source']}{_STATES[row['exists']]}: {row['name']}", width)
         yield from (f"  {label:<9}{text}" for label, text in _facts(row, width - 11) if text)
     if len(rows) > MOST_SHOWN:
         yield f"… and {len(rows) - MOST_SHOWN:,} more. Narrow the text, or use --json."
 
 
 def _facts(row: Row, room: int) -> Iterator[tuple[str, str | None]]:
-    yield "runs", row["command"] and row["command"] not in row["name"] and clipped(row["command"], room)
+    if row["command"] and row["command"] not in row["name"]:
+        yield "runs", clipped(row["command"], room)
     yield "made by", row["host"] or row["actor"] or "unknown"
     yield "session", row["session"]
     yield "project", row["project"] and tilde(row["project"])
