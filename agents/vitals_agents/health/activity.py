@@ -105,8 +105,13 @@ def tested(db: sqlite3.Connection, session: Session, root: Path, seconds: float,
     return Tested(runs[::-1], gone)
 
 
-def belongs(session: Session, root: Path) -> bool:
-    return session.cwd is None or _place(root, session.cwd) is not None
+def project_of(session: Session, asked: Path) -> Path:
+    """A session that began above `asked`, in no repository, may have worked in it."""
+    if session.cwd is None:
+        return asked
+    began = Path(session.cwd)
+    has_own = any(os.path.lexists(folder / ".git") for folder in (began, *began.parents))
+    return asked if not has_own and asked.resolve().is_relative_to(began.resolve()) else began
 
 
 def _folder_and_rest(chosen: str, cwd: str) -> tuple[str, str]:

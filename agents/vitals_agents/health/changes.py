@@ -30,7 +30,7 @@ _ATTRIBUTES = ("linguist-generated", "linguist-vendored", "filter")
 
 
 class Change(NamedTuple):
-    """`digest` is that of the content, and empty for a deleted file. `origin` is a renamed file's old path."""
+    """`digest` covers the content, and is empty for a deleted file. `origin` is the path before a rename."""
 
     path: str
     added: int

@@ -5,6 +5,7 @@ repository's config could name a program for these commands to run is switched o
 """
 
 import os
+import re
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
@@ -82,10 +83,6 @@ def repository(folder: str | Path) -> Repository:
     keys = outside.fields("config", "-z", "--name-only", "--get-regexp", r"^filter\.")
     filters = sorted({key.rpartition(".")[0] for key in keys if key.count(".") > 1})
     # Older versions ignore settings passed in the environment, and so would run the programs.
-    if outside.ask("config", "core.hooksPath").strip() != os.devnull:
+    if [int(number) for number in re.findall(r"\d+", outside.ask("version"))[:2]] < [2, 31]:
         raise VitalsError("health needs git 2.31 or later")
     return Repository(Path(root), filters)
-
-
-def is_in_one(folder: str) -> bool:
-    return any(os.path.lexists(above / ".git") for above in (Path(folder), *Path(folder).parents))

@@ -28,11 +28,15 @@ _GO_TEST = re.compile(r"(?m)^--- (PASS|FAIL): \S+ \(")
 
 _TESTING = re.compile(r"(?i)test|jest|\b(?:tox|nox|check|ci|verify|npm t)\b|\bmake\b")
 _ONLY_READS = {
+    *("#", "source", "."),
     *("cat", "tail", "head", "grep", "rg", "sed", "awk", "less", "echo", "printf", "git", "gh", "ls", "find"),
     *("tee", "wc", "cd", "sleep", "rm", "mkdir", "cp", "mv", "touch", "test", "sort", "diff", "export"),
 }
 _HERE_DOCUMENT = re.compile(r"(?ms)<<-? *['\"]?(\w+)['\"]?([^\n]*)\n.*?^\s*\1$")
-_REDIRECTION = re.compile(r"(?:\d|&)?>>?(?:&\d| *\S+)")
+_QUOTED = r"""'[^']*+'|"(?:[^"\\]|\\.)*+["]"""
+_REDIRECTION = re.compile(rf"({_QUOTED})|(?:\b\d|&)?>>?(?:&\d| *[^\s;&|)]+)")
+_STEP = re.compile(rf"(?:{_QUOTED}|[^;&|\n()])++")
+_VALUED = re.compile(r"(--(?:tb|reporter|durations)) +")
 _PRESENTATION = re.compile(
     r"-[qvs]+|-r[a-zA-Z]|--(?:verbose|quiet|silent|no-header|no-colou?r|colors|nocapture|disable-warnings)"
     r"|--(?:tb|color|reporter|durations)(?:=.*)?|(?:NO|FORCE)_COLOR=.*|-count=1|--"
@@ -44,9 +48,10 @@ def selection(command: str) -> str | None:
     """What chooses the tests, without what only changes how they print. None if it runs no tests."""
     if not _TESTING.search(command):
         return None
-    bare = _REDIRECTION.sub("", _HERE_DOCUMENT.sub(r"\2", command[:50_000]).replace("\\\n", " "))
+    bare = _HERE_DOCUMENT.sub(r"\2", command[:50_000]).replace("\\\n", " ")
+    bare = _VALUED.sub(r"\1=", _REDIRECTION.sub(r"\1", bare))
     folder, steps = "", []
-    for step in re.split(r"[;&|\n()]+", bare):
+    for step in _STEP.findall(bare):
         words = [word.strip("\"'") for word in step.split() if not _PRESENTATION.fullmatch(word)]
         if words[:1] == ["cd"]:
             folder = " ".join(words) + " && "

@@ -35,9 +35,7 @@ def report(project_folder: str | Path, session: str | int | None = None) -> dict
 
             record = None
             chosen = activity.described(db, resolve(db, session) if isinstance(session, str) else session)
-            is_here = activity.belongs(chosen, Path(project_folder).resolve())
-            is_here = is_here and not (chosen.cwd and git.is_in_one(chosen.cwd))
-            repository = git.repository(project_folder if is_here else chosen.cwd or project_folder)
+            repository = git.repository(activity.project_of(chosen, Path(project_folder)))
         found = assess(repository, db, chosen, record)
     score = signals.total(found.signals)
     value: dict[str, Any] = shown_value(
@@ -105,7 +103,8 @@ def _tracking(record: checkpoints.Record) -> dict[str, Any]:
 
 def _sources(report: dict[str, Any]) -> Iterator[str]:
     if tracking := report["tracking"]:
-        yield f"{counted(tracking['checkpoints'], 'checkpoint')} since {times.local_of_iso(tracking['began'])}"
+        began = times.local_of_iso(tracking["began"])
+        yield f"{counted(tracking['checkpoints'], 'checkpoint')} since {began}"
     if session := report["session"]:
         yield f"{session['host']} session {session['name'][:13]}"
         yield f"last active {times.local_of_iso(session['ended'])}"
