@@ -72,7 +72,9 @@ def awaited(
     tool = f" to use {ending.pending}" if ending.pending else ""
     if waiting is not None and not is_closed(ending):
         kind = "question" if "input" in waiting or "question" in waiting else "permission"
-        return Reason(kind, "it is waiting for " + ("an answer" if kind == "question" else f"leave{tool}"))
+        return Reason(
+            kind, "it is waiting for " + ("an answer" if kind == "question" else f"permission{tool}")
+        )
     if _paseo_says(agent, ended) == "permission":
         return Reason("permission", f"Paseo holds a request{tool}")
     if live and ending.pending_kind in ("edit", "read") and now - ended >= _INSTANT_CALL:

@@ -86,10 +86,11 @@ def _endings(db: sqlite3.Connection, summary: sessions.Summary, now: float) -> I
     yield _Ended("session", summary.host, None, summary.ended or 0, summary.outcome)
     for run in summary.runs:
         if ended := run.figures.ended:
+            quiet = abs(now - ended)
             # A session that is open today says nothing of a subagent that it left behind.
-            live = summary.live if now - ended < attention.LONGEST_CALL else False
-            stuck = attention.stuck(run.figures, now - ended, live)
-            outcome = attention.outcome(run.figures.ending, now - ended, live, bool(stuck))
+            live = summary.live if quiet < attention.LONGEST_CALL else False
+            stuck = attention.stuck(run.figures, quiet, live)
+            outcome = attention.outcome(run.figures.ending, quiet, live, bool(stuck))
             if outcome in attention.UNDECIDED:
                 outcome = _as_its_parent_saw(db, run, ended) or outcome
             yield _Ended("subagent", summary.host, run.agent_type, ended, outcome)

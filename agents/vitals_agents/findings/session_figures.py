@@ -12,7 +12,7 @@ from vitals_agents.findings.session_endings import Ending, ending_of
 from vitals_agents.index import database, prices
 from vitals_core import paths
 
-# Raise this when a figure's meaning changes, and rename the table too when the columns do.
+# Raise this when a figure or a loop is judged anew, and rename the table too when the columns change.
 CACHE_VERSION = 1
 
 

@@ -5,7 +5,7 @@ import os
 import sqlite3
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from vitals_agents import paseo
 from vitals_agents.findings import attention, liveness, session_flags, session_tree
@@ -198,7 +198,8 @@ def _summary(
         if rows[member].agent_type not in CHORES
     ]
     ended, ending, live = whole.ended or 0, own.ending, around.live[row.id]
-    quiet = around.now - ended
+    # A log dated far ahead comes from a wrong clock, and is not work under way.
+    quiet = abs(around.now - ended)
     if live is False and quiet < attention.JUST_NOW and not attention.is_closed(ending):
         live = None
     agent = around.agents.get(row.name)
@@ -228,9 +229,10 @@ def _summary(
 def _summed(parts: list[Figures]) -> Figures:
     dollars = [part.usd for part in parts if part.usd is not None]
     added = ("input", "output", "cache_read", "cache_write", "requests", "unpriced_tokens", "calls")
+    sums: dict[str, Any] = {name: sum(getattr(part, name) for part in parts) for name in added}
     return parts[0]._replace(
         began=min((part.began for part in parts if part.began), default=None),
         ended=max((part.ended for part in parts if part.ended), default=None),
         usd=sum(dollars) if dollars else None,
-        **{name: sum(getattr(part, name) for part in parts) for name in added},
+        **sums,
     )

@@ -82,7 +82,7 @@ def short_names(db: sqlite3.Connection) -> dict[str, str]:
     needed = dict.fromkeys(names, _SHORTEST_NAME)
     for pair in pairwise(names):
         if pair[0][:_SHORTEST_NAME].lower() == pair[1][:_SHORTEST_NAME].lower():
-            shared = len(os.path.commonprefix([name.lower() for name in pair]))
+            shared = len(os.path.commonprefix([name.lower() for name in pair]))  # noqa: RUF071
             needed |= {name: max(needed[name], shared + 1) for name in pair}
     return {name: name[: needed.get(name)] for name, _ in found}
 
