@@ -10,6 +10,7 @@ import sqlite3
 from collections import defaultdict, deque
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
+from itertools import islice
 
 from vitals_agents.transcripts import matching
 from vitals_agents.transcripts.needle import Needle
@@ -75,17 +76,18 @@ def mark_text(db: sqlite3.Connection, key: int) -> str | None:
     if mark is None or (source := source_of(db, mark[3])) is None:
         return None
     session, time, kind, _, offset = mark
-    here = [
-        part
-        for part in _parts_at(source, offset, "message")
-        if part.key == key or (part.role not in ("call", "result") and matching.is_same_time(part, time))
+    parts = _parts_at(source, offset, "message")
+    here = [part for part in parts if part.key == key] or [
+        part for part in parts if matching.is_same_time(part, time)
     ]
     roles = _MARK_ROLES.get(kind, ("note",))
     words = [part for part in here if part.role in roles and part.text]
     if words and words[0].is_chunk:
-        words = [part for _, part in [next(scan(source, offset), (0, words[0]))]]
+        words = [part for _, part in islice(scan(source, offset), 1)]
     if words:
         return clipped(words[-1].text)
+    if kind == "done" and any(part.role == "result" for part in here):
+        return last_reply(db, session)  # Only the parent's log shows that this subagent ended.
     if here and kind in ("done", "asked") and not source.is_whole:
         reply = _last_reply(db, source, session, offset, within_turn=True)
         return clipped(reply.text) if reply else None

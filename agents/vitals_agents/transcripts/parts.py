@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
+from vitals_agents.logs import loose
 from vitals_agents.logs.records import Call
 from vitals_agents.logs.tool_use import field
 
@@ -58,6 +59,16 @@ def input_text(call: Call, given: object) -> str:
     if command and is_shell:
         return command
     return given if isinstance(given, str) else compact({} if given is None else given)
+
+
+def call_part(tool: str, given: object, time: float | None, key: int | None = None) -> Part:
+    """For a host that logs a plain object. With no key, the digest is that which `loose.call` gives."""
+    call = loose.call(0, "", 0, tool, 0, given)
+    if isinstance(given, str):
+        given = loose.parsed(given.encode("utf-8", "replace")) or given
+    if tool in ("run_shell_command", "powershell"):
+        call = call._replace(kind="shell")
+    return Part("call", input_text(call, given), time, key=key, digest=call.digest)
 
 
 def output_text(value: object) -> str:

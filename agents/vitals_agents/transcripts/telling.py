@@ -15,7 +15,7 @@ _MOST_REMEMBERED = 50_000
 
 
 class Said(NamedTuple):
-    """`role` is user, assistant, call or result. The last two have their `tool` and the key of their `call`."""
+    """`role` is user, assistant, call or result. The last two have a `tool` and the key of a `call`."""
 
     role: str
     text: str

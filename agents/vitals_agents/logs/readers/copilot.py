@@ -88,7 +88,7 @@ _KINDS: dict[str, CallKind | Literal["patch"]] = {
 }
 _EDGES: dict[str | None, MarkKind] = {"abort": "interrupted", "session.compaction_complete": "compacted"}
 _AGENT_EDGES: dict[str | None, MarkKind] = {"subagent.completed": "done", "subagent.failed": "error"}
-_SHELL_ID = re.compile(r"(?<=<)shellId: \S+ ")
+SHELL_ID = re.compile(r"(?<=<)shellId: \S+ ")
 _BAD_EXIT = re.compile(r"(?:exited|completed) with exit code -?[1-9]\d*>\s*$")
 
 
@@ -207,7 +207,7 @@ def _add_result(data: _Data, site: Site, state: State, batch: Batch) -> None:
         outcome = tool_use.error_outcome(text)
     elif data.shell_execution.exit_code if data.shell_execution else _BAD_EXIT.search(text[-100:]):
         outcome = "failed"
-    batch.results.append(tool_use.result(call_key, site.time, outcome, _SHELL_ID.sub("", text), site.offset))
+    batch.results.append(tool_use.result(call_key, site.time, outcome, SHELL_ID.sub("", text), site.offset))
 
 
 def _edge(event: _Event, data: _Data) -> MarkKind | None:

@@ -47,7 +47,7 @@ def read(path: str, lines: Lines, state: State, batch: Batch) -> None:
             loose.note_reply(state, loose.text(message, "content"))
             for position, block in enumerate(loose.items(message.get("content"))):
                 loose.note_reply(state, loose.text(block, "text"))
-                if block.get("type") == "tool_use" and (tool := _tool(block)):
+                if block.get("type") == "tool_use" and (tool := tool_name(block)):
                     at = time + position * _SECONDS_PER_BYTE
                     call = loose.call(next_key("calls"), session.id, at, tool, offset, block.get("input"))
                     batch.calls.append(call)
@@ -55,7 +55,7 @@ def read(path: str, lines: Lines, state: State, batch: Batch) -> None:
         batch.sessions.append(session)
 
 
-def _tool(block: loose.Fields) -> str:
+def tool_name(block: loose.Fields) -> str:
     name, given = loose.text(block, "name"), loose.fields(block.get("input"))
     if name == "CallMcpTool" and (server := loose.text(given, "server")):
         return f"mcp__{server}__{loose.text(given, 'toolName')}"

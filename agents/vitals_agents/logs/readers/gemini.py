@@ -65,7 +65,7 @@ _KINDS: dict[str, CallKind] = {
 _MCP_TITLE = re.compile(r"(.+) \((.+) MCP Server\)")
 _PROCESS_IDS = re.compile(r"(?m)^(?:Process Group PGID|Background PIDs): .*\n?")
 _EXIT_CODE = re.compile(r"(?m)^Exit Code: (\S+)")
-_INJECTED = ("<session_context>", "<state_snapshot>", "This is the Gemini CLI.", "System: Please continue")
+INJECTED = ("<session_context>", "<state_snapshot>", "This is the Gemini CLI.", "System: Please continue")
 
 
 roots, wants, _ = places.OF["gemini"]
@@ -195,7 +195,7 @@ def _edge(row: _Row) -> MarkKind | None:
         answers_a_call = isinstance(row.content, list) and any(
             isinstance(part, dict) and "functionResponse" in part for part in row.content
         )
-        return None if answers_a_call or text.startswith(_INJECTED) else "prompt"
+        return None if answers_a_call or text.startswith(INJECTED) else "prompt"
     if row.type == "gemini":
         return None if row.tool_calls else tool_use.ending(text)
     if row.type == "error":

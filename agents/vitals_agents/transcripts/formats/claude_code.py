@@ -8,7 +8,7 @@ from vitals_agents.logs.decoding import key, moment
 from vitals_agents.logs.readers.claude_code import files, tools
 from vitals_agents.logs.readers.claude_code.rows import Block, Message, Row, salvaged
 from vitals_agents.logs.readers.claude_code.threads import Threads, text_of
-from vitals_agents.logs.readers.claude_code.turns import _NOT_TYPED
+from vitals_agents.logs.readers.claude_code.turns import NOT_TYPED
 from vitals_agents.logs.records import Batch
 from vitals_agents.transcripts.parts import Format, Part, input_text, output_text
 
@@ -86,7 +86,7 @@ def _result(block: Block, row: Row, time: float | None) -> Part:
 def _typed(row: Row, blocks: list[Block], session: str, time: float | None) -> Part:
     last = text_of(blocks)
     by_host = isinstance(row.origin, dict) and row.origin.get("kind") not in (None, "human")
-    is_notice = last.startswith((*_NOT_TYPED, "[Request interrupted by user"))
+    is_notice = last.startswith((*NOT_TYPED, "[Request interrupted by user"))
     if by_host or row.is_meta or row.is_compact_summary or is_notice:
         return Part("note", last, time, session)
     texts = [block.text for block in blocks if block.text and not block.text.startswith(_ATTACHED)]

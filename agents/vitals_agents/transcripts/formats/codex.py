@@ -50,11 +50,11 @@ class Rows(Format):
             yield from _finished(end.payload, time, time)
         elif (item := _item(payload)) and item.type in ITEM_TOOLS:
             yield from _finished(item, moment(payload.started_at_ms) or time, time)
-        elif not thread.is_replay and (row.ordinal is None or row.ordinal >= thread.own_from):
-            if kind in ("message", "agent_message", *_WORDS) or (item and item.type == "UserMessage"):
-                role, words = _words(row.type, inside(loose.parsed(line), "payload"))
-                if role:
-                    yield Part(role, words, time, thread.id)
+        elif kind in ("message", "agent_message", *_WORDS) or (item and item.type == "UserMessage"):
+            role, words = _words(row.type, inside(loose.parsed(line), "payload"))
+            is_inherited = thread.is_replay or (row.ordinal is not None and row.ordinal < thread.own_from)
+            if role and not is_inherited:
+                yield Part(role, words, time, thread.id)
 
 
 def _item(payload: Payload) -> Item | None:

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from vitals_agents.logs import loose, tool_use
+from vitals_agents.logs import loose
 from vitals_agents.logs.decoding import key, moment
 from vitals_agents.logs.loose import Fields
-from vitals_agents.logs.readers.opencode.messages import _OWN_TOOLS_WITH_UNDERSCORE
+from vitals_agents.logs.readers.opencode.messages import OWN_TOOLS_WITH_UNDERSCORE
 from vitals_agents.logs.tool_use import field, text_of
 from vitals_agents.transcripts.needle import Needle
-from vitals_agents.transcripts.parts import Part, compact
+from vitals_agents.transcripts.parts import Part, call_part
 from vitals_agents.transcripts.source import Located, Source, opened
 
 _MESSAGES = "SELECT id, session_id, time_created, CAST(data AS BLOB) FROM message"
@@ -76,10 +76,9 @@ def _message(
 
 def _tool(part: Fields, rowid: int, created: float | None) -> Iterator[Part]:
     tool, progress = field(part, "tool"), loose.fields(part.get("state"))
-    if "_" in tool and tool not in _OWN_TOOLS_WITH_UNDERSCORE:
+    if "_" in tool and tool not in OWN_TOOLS_WITH_UNDERSCORE:
         tool = "mcp__" + tool.replace("_", "__", 1)
     name, given = key(f"opencode {created} {field(part, 'callID') or rowid} {tool}"), progress.get("input")
-    command = tool_use.field(given, "command") if tool in ("bash", "shell") else ""
-    yield Part("call", command or compact(given or {}), created, key=name)
+    yield call_part(tool, given, created, name)
     if progress.get("status") in ("completed", "error"):
         yield Part("result", text_of(progress.get("error") or progress.get("output")), created, key=name)

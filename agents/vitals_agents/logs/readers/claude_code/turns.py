@@ -9,7 +9,7 @@ from vitals_agents.logs.readers.claude_code.rows import Row, word
 from vitals_agents.logs.readers.claude_code.threads import remember
 from vitals_agents.logs.records import Batch, Limit, Mark, MarkKind
 
-_NOT_TYPED = (
+NOT_TYPED = (
     "<local-command-", "<command-name>", "<bash-", "<task-notification>", "<system-reminder>",
     "<teammate-message", "Caveat: The messages below", "This session is being continued from",
 )  # fmt: skip
@@ -53,7 +53,7 @@ class Turns:
             self.mark("interrupted", row, session, time, offset, rank)
             return
         by_host = isinstance(row.origin, dict) and row.origin.get("kind") not in (None, "human")
-        if not (by_host or row.is_meta or row.is_compact_summary or text.startswith(_NOT_TYPED)):
+        if not (by_host or row.is_meta or row.is_compact_summary or text.startswith(NOT_TYPED)):
             self.close(session)
             self.mark("prompt", row, session, time, offset, rank)
 

@@ -96,7 +96,7 @@ _KINDS: dict[str, CallKind | Literal["patch"]] = {
     "task": "agent",
     "question": "question",
 }
-_OWN_TOOLS_WITH_UNDERSCORE = ("apply_patch", "plan_enter", "plan_exit", "lsp_diagnostics", "lsp_hover")
+OWN_TOOLS_WITH_UNDERSCORE = ("apply_patch", "plan_enter", "plan_exit", "lsp_diagnostics", "lsp_hover")
 
 
 def add_message(stored: Stored, part_rows: list[tuple[int, bytes]], batch: Batch) -> Seen:
@@ -152,7 +152,7 @@ def _add_tool(
     if progress.status == "pending":  # The model is still writing its input.
         return
     tool, times, metadata = part.tool or "", progress.time or _Times(), progress.metadata or _Metadata()
-    if "_" in tool and tool not in _OWN_TOOLS_WITH_UNDERSCORE:
+    if "_" in tool and tool not in OWN_TOOLS_WITH_UNDERSCORE:
         tool = "mcp__" + tool.replace("_", "__", 1)
     name = key(f"opencode {created} {part.call_id or rowid} {tool}")
     site = Site(name, stored.session, moment(times.start) or created, tool, rowid)

@@ -1,0 +1,44 @@
+"""Gemini CLI. A row is a header, a message, an update that lists messages again, or a whole chat."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from vitals_agents.logs import loose
+from vitals_agents.logs.decoding import key, moment
+from vitals_agents.logs.loose import Fields
+from vitals_agents.logs.readers.gemini import INJECTED, response_text
+from vitals_agents.logs.tool_use import field, text_of
+from vitals_agents.transcripts.parts import Format, Part, Role, call_part, compact
+
+
+class Rows(Format):
+    _session = ""
+
+    def parts(self, line: bytes) -> Iterator[Part]:
+        row = loose.fields(loose.parsed(line))
+        self._session = self._session or field(row, "sessionId") or Path(self.path).stem
+        for message in (*loose.items(loose.fields(row.get("$set") or row).get("messages")), row):
+            if time := moment(message.get("timestamp")):
+                yield from self._message(message, time)
+
+    def _message(self, message: Fields, time: float) -> Iterator[Part]:
+        name = f"gemini {message.get('id')} {time}"
+        text = text_of(message.get("content"))
+        yield Part(_role(message, text), text, time, self._session, key(name))
+        for position, logged in enumerate(loose.items(message.get("toolCalls"))):
+            call, given = key(f"{name} {logged.get('id') or position}"), logged.get("args")
+            if logged.get("name") != "complete_task":
+                yield call_part(field(logged, "name"), given, time, call)
+                if logged.get("status") in ("success", "error", "cancelled"):
+                    yield Part("result", response_text(logged.get("result")), time, key=call)
+            elif logged.get("status") == "success":
+                # This is how a subagent gives its answer.
+                yield Part("assistant", field(given, "result") or compact(given), time, self._session, call)
+
+
+def _role(message: Fields, text: str) -> Role:
+    if message.get("type") == "gemini":
+        return "assistant"
+    answers_a_call = any("functionResponse" in part for part in loose.items(message.get("content")))
+    is_typed = message.get("type") == "user" and not answers_a_call and not text.startswith(INJECTED)
+    return "user" if is_typed else "note"
