@@ -5,7 +5,6 @@ import sqlite3
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import cache
 from typing import NamedTuple
 
 from vitals_agents.findings import loops_rules
@@ -37,7 +36,7 @@ _SUSPECTS = """
 """
 _STEPS = """
     SELECT key, calls.time, tool, kind, calls.digest, shape, target, old, new, request,
-        coalesce(results.time, calls.time), outcome, results.digest, coalesce(size, 0)
+        coalesce(results.time, calls.time), outcome, results.digest
     FROM calls LEFT JOIN results USING (key) WHERE session = ? ORDER BY calls.time, calls.rowid
 """
 
@@ -92,19 +91,27 @@ def find(
 
 
 def _story(db: sqlite3.Connection, session: int) -> Story:
-    @cache
+    steps = [Step(place, *row) for place, row in enumerate(db.execute(_STEPS, (session,)))]
+    by_key = {step.key: step for step in steps}
+    inputs: dict[int, str] = {}
+    outputs: dict[int | None, str] = {}
+
     def given(key: int) -> str:
         from vitals_agents import transcripts
 
-        return transcripts.call_input(db, key) or ""
+        # Equal digests mean equal text, except that an edit's leaves out a patch's context.
+        same = key if by_key[key].kind == "edit" else by_key[key].digest
+        if same not in inputs:
+            inputs[same] = transcripts.call_input(db, key) or ""
+        return inputs[same]
 
-    @cache
     def returned(key: int) -> str:
         from vitals_agents import transcripts
 
-        return transcripts.call_output(db, key) or ""
+        if (same := by_key[key].result) not in outputs:
+            outputs[same] = transcripts.call_output(db, key) or ""
+        return outputs[same]
 
-    steps = [Step(place, *row) for place, row in enumerate(db.execute(_STEPS, (session,)))]
     prompts = "SELECT time FROM marks WHERE session = ? AND kind = 'prompt' ORDER BY time"
     return Story(steps, [time for (time,) in db.execute(prompts, (session,))], given, returned)
 

@@ -6,6 +6,7 @@ Each call belongs to at most one loop. Text is asked for only once order and dig
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from functools import cache
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
@@ -16,7 +17,6 @@ MOST_CALLS_BETWEEN = 15
 _LONGEST_PAUSE = 3600
 _POLLING_PAUSE = 25
 _MOST_RESULTS_IN_A_CYCLE = 3
-_BARE_EXIT_BYTES = len('"Exit code 1"')
 
 
 class Step(NamedTuple):
@@ -36,7 +36,6 @@ class Step(NamedTuple):
     ended: float
     outcome: str | None
     result: int | None
-    size: int
 
     @property
     def failed(self) -> bool:
@@ -65,7 +64,12 @@ def loops(story: Story, limits: Config) -> Iterator[tuple[str, Run]]:
         for kind, run in rule(story, free, limits):
             turns = bisect_right(story.prompts, run[-1].time) - bisect_right(story.prompts, run[0].time)
             # What a person asks for again each time is not the agent's loop.
-            if turns * 2 < len(run):
+            is_asked_for = turns * 2 >= len(run)
+            # Calls that are sent together fail together, before the agent has seen any result.
+            is_batch = kind.startswith("similar") and len({s.request or s.key for s in run}) < min(
+                3, len(run)
+            )
+            if not is_asked_for and not is_batch:
                 taken.update(step.key for step in run)
                 yield kind, run
         if taken:
@@ -150,11 +154,9 @@ def _failures(story: Story, free: Run, limits: Config) -> Iterator[tuple[str, Ru
         masked = not middle.failed and any(sign in story.given(middle.key) for sign in "|;")
         for stretch in _stretches(run, fails, least):
             for stuck in _without_progress(story, stretch, least) if fails(stretch[0]) else ():
-                # Many searches that each find nothing have only their exit status in common.
-                is_sweep = stuck[0].size <= _BARE_EXIT_BYTES and len({s.digest for s in stuck}) * 2 > len(
-                    stuck
-                )
-                if not is_sweep and not _is_incidental(story, stuck) and not _awaits(story, stuck, run):
+                if not (
+                    _is_sweep(story, stuck) or _is_incidental(story, stuck) or _awaits(story, stuck, run)
+                ):
                     yield _named(stuck), stuck
 
 
@@ -163,18 +165,33 @@ def _without_progress(story: Story, run: Run, least: int) -> Iterator[Run]:
     if len({step.result for step in run}) == 1:
         yield run
         return
-    texts = {step.result: step.key for step in run}
-    steady = {result: signs.steady(story.returned(key)) or result for result, key in texts.items()}
-    last = {steady[step.result]: at for at, step in enumerate(run)}
+
+    @cache
+    def steady(step: Step) -> Hashable:
+        return signs.steady(story.returned(step.key)) or step.result
+
+    # Any loop would cover one of these samples and repeat a result in it. Most runs need no more reading.
+    size = _MOST_RESULTS_IN_A_CYCLE + 1
+    if least > size:
+        samples = (run[at : at + size] for at in range(least - size, len(run) - size + 1, least - size + 1))
+        if all(len(set(map(steady, sample))) == size for sample in samples):
+            return
+    last = {steady(step): at for at, step in enumerate(run)}
     start = reach = 0
     for at, step in enumerate(run):
-        reach = max(reach, last[steady[step.result]])
+        reach = max(reach, last[steady(step)])
         if at == reach:
             part, start = run[start : at + 1], at + 1
-            if len({steady[each.result] for each in part}) > _MOST_RESULTS_IN_A_CYCLE:
-                yield from _stretches(part, lambda each: steady[each.result], least)
+            if len(set(map(steady, part))) > _MOST_RESULTS_IN_A_CYCLE:
+                yield from _stretches(part, steady, least)
             elif len(part) >= least:
                 yield part
+
+
+def _is_sweep(story: Story, run: Run) -> bool:
+    """Many searches that each find nothing have only their exit status in common."""
+    varied = len({step.digest for step in run}) * 2 > len(run)
+    return varied and signs.is_bare_exit(story.returned(run[0].key))
 
 
 def _is_incidental(story: Story, run: Run) -> bool:
@@ -216,9 +233,11 @@ def _awaits(story: Story, stretch: Run, run: Run) -> bool:
 
 def _variants(story: Story, free: Run, limits: Config) -> Iterator[tuple[str, Run]]:
     """Other options or arguments each time, and the same error."""
-    failed = (s for s in free if s.failed and s.kind != "edit" and s.size > _BARE_EXIT_BYTES)
+    failed = (s for s in free if s.failed and s.kind != "edit")
     for run in _runs(failed, lambda step: (step.tool, step.result), limits.loops_commands):
         if len({step.shape for step in run}) == 1 or _is_incidental(story, run) or _awaits(story, run, run):
+            continue
+        if _is_sweep(story, run):
             continue
         if run[0].kind != "shell" or signs.are_alike([story.given(step.key) for step in run]):
             yield _named(run), run

@@ -53,6 +53,15 @@ def hides_failure(command: str, output: str) -> bool:
     return masked and bool(re.search(_FAILS, output[-_TELLING_CHARACTERS:]))
 
 
+def is_bare_exit(output: str) -> bool:
+    """Whether a result is only the host's own wording around a status, with nothing from the command."""
+    framing = (
+        r"(?im)^(?:chunk id|wall time|original token count|process group pgid).*|\((?:no output|empty)\)"
+        r"|(?:(?:command|process) )?(?:exit(?:ed with)?|failed with exit) code:? \d+|\b(?:output|error):"
+    )
+    return not re.search(r"\w", re.sub(framing, "", output[:_TELLING_CHARACTERS]))
+
+
 def steady(output: str) -> str:
     """Without times and ids. Other numbers stay, since a count of failures that falls is progress."""
     return re.sub(_INCIDENTAL, "", output)

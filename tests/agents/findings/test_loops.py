@@ -68,6 +68,9 @@ INNOCENT = {
     "paging": each(lambda n: [sh(f"sed -n {n}p a", f"line {n}")]),
     "a batch": each(lambda n: [sh(f"gh issue close {n}")]),
     "searches that find nothing": each(lambda n: [sh(f"grep x part{n}", "Exit code 1", True)]),
+    "other searches that find nothing": [
+        sh(f"grep {w} a b", "Command exited with code 1", True) for w in WORDS
+    ],
     "asked for each time": each(lambda n: ["again", BUILD]),
     "trials, each undone once": each(lambda n: [edit("a", f"{n}"), edit(f"{n}", "a")]),
     "a shared connection": [sh(f"ssh -o ControlPath=/s box cat {word}", word) for word in WORDS],
@@ -111,6 +114,13 @@ def test_polling_is_not_accused_once_its_log_is_gone():
     log = play(Path.home(), [sh("gh run view 7", "queued")] * 30)
     db = index_of(Path.home())
     log.unlink()
+    assert loops.find(db) == []
+
+
+def test_calls_sent_together_are_no_loop():
+    assert len(found([edit(word, "b", True) for word in WORDS])) == 1
+    db = index_of(Path.home())
+    db.execute("UPDATE calls SET request = 1")
     assert loops.find(db) == []
 
 
