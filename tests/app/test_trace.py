@@ -160,6 +160,15 @@ def test_hints_name_their_numbers_and_spare_results_that_change():
     assert found == {"failing_tool": (5, 11), "repeated_call": (5, 5)}
 
 
+def test_a_passing_check_after_each_edit_is_no_repeat():
+    log = Log().prompt("Go")
+    for new in "bcdefg":
+        log.start("Edit", file_path="/srv/shop/a.py", old_string="a", new_string=new).finish("edited")
+        log.run("cd /srv/shop && make", "built")
+    found = show.report(*opened(), START)
+    assert (found["hints"], found["timeline"]["events"][-1]["text"]) == ([], "make")
+
+
 def test_resent_context_is_judged_in_dollars_not_tokens():
     log = Log().prompt("Go").reply("One", cache_read_input_tokens=6_000_000, output_tokens=200_000)
     assert hints_of() == {}
@@ -277,6 +286,7 @@ def test_a_complaint_skips_the_hosts_framing():
         text.complaint("Exit code: 1\nWall time: 2 seconds\nOutput:\nnothing to commit", 80)
         == "nothing to commit"
     )
+    assert text.complaint("Build error:\nno target\nbye", 80) == "Build error: no target"
     assert text.complaint("Exit code 1", 80) == "Exit code 1"
 
 

@@ -1,6 +1,7 @@
 """Heuristics about one session. Each carries the two numbers that it rests on."""
 
 import sqlite3
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -38,15 +39,29 @@ def failing_tools(tools: Sequence[Tool]) -> Iterator[Hint]:
 
 
 def repeated_calls(db: sqlite3.Connection, session: int) -> Iterator[Hint]:
-    """A call whose results mostly differ, as a test's do between fixes, was worth repeating."""
+    """A call was worth repeating if its results mostly differ, or if it passed as the check on an edit."""
     query = """
-        SELECT max(same), sum(same), tool, key FROM (
-            SELECT tool, c.digest AS digest, count(*) AS same, c.key AS key
-            FROM calls c JOIN results r USING (key) WHERE session = ? GROUP BY c.digest, tool, r.digest
-        ) GROUP BY digest, tool HAVING max(same) >= ? AND max(same) * 2 > sum(same) ORDER BY 1 DESC LIMIT ?
+        SELECT key, tool, kind, c.digest, outcome, r.digest FROM calls c JOIN results r USING (key)
+        WHERE session = ?1 AND (kind = 'edit' OR c.digest IN (
+            SELECT digest FROM calls WHERE session = ?1 GROUP BY 1 HAVING count(*) >= ?2
+        )) ORDER BY c.time, c.rowid
     """
-    for row in db.execute(query, (session, FEWEST_REPEATS, MOST_REPEATS_NAMED)).fetchall():
-        yield Hint("repeated_call", *row)
+    results: dict[tuple[str, int], list[int | None]] = {}
+    latest: dict[tuple[str, int], tuple[int, int]] = {}
+    edits = 0
+    for key, tool, kind, digest, outcome, result in db.execute(query, (session, FEWEST_REPEATS)):
+        call = (tool, digest)
+        is_check = outcome == "ok" and call in latest and latest[call][1] < edits
+        edits += kind == "edit" and outcome == "ok"
+        latest[call] = (key, edits)
+        results.setdefault(call, []).append(None if is_check else result)
+    found = []
+    for call, runs in results.items():
+        if len(runs) >= FEWEST_REPEATS:
+            same = max(Counter(result for result in runs if result is not None).values())
+            if same >= FEWEST_REPEATS and same * 2 > len(runs):
+                found.append(Hint("repeated_call", same, len(runs), call[0], latest[call][0]))
+    yield from sorted(found, key=lambda hint: -hint.numerator)[:MOST_REPEATS_NAMED]
 
 
 def resent_context(db: sqlite3.Connection, session: int, usd: float | None) -> Iterator[Hint]:

@@ -1,6 +1,7 @@
 """What failed, with like failures counted as one."""
 
 import sqlite3
+import textwrap
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -70,15 +71,17 @@ def lines(found: dict[str, Any], width: int = 80) -> Iterator[str]:
     for error in found["errors"]:
         what = f"{error['tool']} {error['outcome']}" if "tool" in error else parts.ENDINGS[error["kind"]]
         what += f" on {error['inputs']:,} inputs" * (error["inputs"] > 1)
-        where = f" in {error['sessions']:,} sessions" if error["sessions"] > 1 else ""
-        if not where and error["session"] != found["session"]:
-            where = f" in {error['session']}"
         yield ""
-        yield parts.fit(f"{error['count']:,}x {what}, last {local_of_iso(error['time'])}{where}", width)
+        yield parts.fit(f"{error['count']:,}x {what}, last {local_of_iso(error['time'])}", width)
+        if error["session"] != found["session"] or error["sessions"] > 1:
+            others = f" and {counted(error['sessions'] - 1, 'other')}" * (error["sessions"] > 1)
+            yield f"   in {error['session']}{others}"
         if error["text"]:
             yield parts.fit(f"   {error['text']}", width)
         if error.get("error"):
-            yield parts.fit(f"   ↳ {error['error']}", 2 * width)
+            yield from textwrap.wrap(
+                f"   ↳ {error['error']}", max(width, 20), subsequent_indent=" " * 5, break_on_hyphens=False
+            )
         elif error["text"] is None:
             yield "   (no text: the log is gone or does not hold it)"
     if found["left_out"]:

@@ -16,6 +16,7 @@ from vitals_core.times import iso, span
 from vitals_core.words import clipped
 
 TEXT_WIDTH = 240
+NAME_WIDTH = 12
 ENDINGS = {
     "done": "finished",
     "asked": "ended with a question",
@@ -65,24 +66,27 @@ def described(db: sqlite3.Connection, event: Event) -> dict[str, Any]:
 
 
 def subject(db: sqlite3.Connection, event: Event) -> str | None:
+    """The session's own folder is left off paths and commands, where it would fill the line."""
+    (folder,) = db.execute("SELECT cwd FROM sessions WHERE id = ?", (event.session,)).fetchone()
     if event.kind != "call":
         said = None if event.kind == "compacted" else transcripts.mark_text(db, event.key)
-    elif event.target and event.tool_kind in ("read", "edit", "skill"):
-        (folder,) = db.execute("SELECT cwd FROM sessions WHERE id = ?", (event.session,)).fetchone()
+    elif event.target and event.tool_kind == "skill":
+        said = f"skill: {event.target}"
+    elif event.target and event.tool_kind in ("read", "edit"):
         said = tilde(event.target.removeprefix(f"{folder}/"))
     else:
         said = transcripts.call_input(db, event.key)
-        said = said and text.unpacked(said)
+        said = said and text.unpacked(said).removeprefix(f"cd {folder} && ")
     return said and text.one_line(said, TEXT_WIDTH)
 
 
-def event_lines(event: dict[str, Any], width: int) -> Iterator[str]:
+def event_lines(event: dict[str, Any], width: int, column: int = NAME_WIDTH) -> Iterator[str]:
     name, notes = event.get("tool", event["kind"]), []
     if event["kind"] == "call":
         notes = [event["outcome"] or "no result"] * (event["outcome"] != "ok")
         notes += [length(event["seconds"])] * ((event["seconds"] or 0) >= 1)
     tail = f"  [{', '.join(notes)}]" if notes else ""
-    head = f"  {event['time'][11:19]}  {clipped(name, 32):<8} {event['text'] or ''}".rstrip()
+    head = f"  {event['time'][11:19]}  {clipped(name, 32):<{column}}  {event['text'] or ''}".rstrip()
     yield fit(head, width - len(tail)) + tail
     if event.get("error"):
         yield fit(f"{'':12}↳ {event['error']}", width)

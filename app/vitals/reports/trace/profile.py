@@ -71,7 +71,7 @@ def lines(found: dict[str, Any], width: int = 80) -> Iterator[str]:
     if any(tool["seconds"] is None for tool in tools):
         yield "A dash is unobservable: the log does not show it."
     if total["seconds"]:
-        yield "Time runs from call to result. It includes waits for permission, and may overlap."
+        yield "Time runs from call to result. It includes permission waits and may overlap."
 
 
 def _cells(tool: dict[str, Any]) -> list[str]:

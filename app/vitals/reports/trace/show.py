@@ -33,21 +33,13 @@ def report(
     prices.prepare(db, look_up=look_up)
     who, family = parts.identity(db, session), sessions.family(db, session)
     used, tools = profile.used(db, Scope(family)), profile.tools(db, Scope([session]))
-    total = timeline.count(db, session)
-    start = max(total - limit, 0) if offset is None else min(max(offset, 0), total)
-    page = timeline.events(db, [session], start, min(max(limit, 0), total))
     prompt, reply = transcripts.first_prompt(db, session), transcripts.last_reply(db, session)
     cache = hints.prompt_cache(db, session)
     return who | {
         "usage": cost.figures(usage.summed(used.values())) if used else None,
         "prompt": prompt and text.one_line(prompt, parts.TEXT_WIDTH),
         "result": text.paragraphs(reply or "", _LONGEST_RESULT),
-        "timeline": {
-            "total": total,
-            "offset": start,
-            "limit": limit,
-            "events": [parts.described(db, event) for event in page],
-        },
+        "timeline": page(db, session, offset, limit),
         "subtasks": list(_subtasks(db, session, used)),
         "diagnostics": diagnostics.diagnostics(db, session, who, tools),
         "hints": diagnostics.advice(db, session, tools, used[session].usd if session in used else None),
@@ -58,6 +50,19 @@ def report(
             "expires": iso(cache.expires),
             "seconds_left": min(max(round(cache.expires - now), 0), cache.lifetime),
         },
+    }
+
+
+def page(db: sqlite3.Connection, session: int, offset: int | None, limit: int) -> dict[str, Any]:
+    """The timeline alone, for a reader who turns the page."""
+    total = timeline.count(db, session)
+    start = max(total - limit, 0) if offset is None else min(max(offset, 0), total)
+    events = timeline.events(db, [session], start, min(max(limit, 0), total))
+    return {
+        "total": total,
+        "offset": start,
+        "limit": limit,
+        "events": [parts.described(db, event) for event in events],
     }
 
 
@@ -100,7 +105,7 @@ def lines(found: dict[str, Any], width: int = 80) -> Iterator[str]:
     sections = {
         f"Result: {parts.ENDINGS[found['ending']]}": capped(reply, _RESULT_LINES)
         or [f"  {parts.GONE if found['log_gone'] else 'No reply is logged.'}"],
-        _page(found["timeline"]): list(_timeline(found["timeline"], width)),
+        _heading(found["timeline"]): list(_timeline(found["timeline"], width)),
         "Subtasks": capped(
             [parts.fit(_subtask(task), width - 2) for task in found["subtasks"]], _MOST_SUBTASKS
         ),
@@ -126,7 +131,7 @@ def _spent(used: dict[str, Any] | None) -> str:
     return f"{compact(used['total'])} tokens, {price}"
 
 
-def _page(page: dict[str, Any]) -> str:
+def _heading(page: dict[str, Any]) -> str:
     if len(page["events"]) in (0, page["total"]):
         return f"Timeline: {counted(page['total'], 'event')}"
     first, last = page["offset"] + 1, page["offset"] + len(page["events"])
@@ -135,10 +140,12 @@ def _page(page: dict[str, Any]) -> str:
 
 def _timeline(page: dict[str, Any], width: int) -> Iterator[str]:
     day = None
+    names = (len(event.get("tool", event["kind"])) for event in page["events"])
+    column = max((length for length in names if length <= parts.NAME_WIDTH), default=0)
     for event in page["events"]:
         if day != (day := event["time"][:10]):
             yield f"  {day}"
-        yield from parts.event_lines(event, width)
+        yield from parts.event_lines(event, width, column)
     if page["total"] and not page["events"]:
         yield "  This page is past the end."
 
@@ -146,8 +153,10 @@ def _timeline(page: dict[str, Any], width: int) -> Iterator[str]:
 def _subtask(task: dict[str, Any]) -> str:
     facts = [task["ending"], counted(task["calls"], "call")]
     facts += [span(task["seconds"])] if task["seconds"] else []
-    facts += [cost.priced(task["usage"])] if task["usage"] else []
-    names = "  ".join(filter(None, (task["session"], task["agent_type"], ", ".join(facts))))
+    facts += [cost.priced(task["usage"])] if task["usage"] and task["usage"]["usd"] else []
+    # Some hosts put the parent's id before a subagent's own, which is enough to name it.
+    name = task["session"].rpartition("/")[2]
+    names = "  ".join(filter(None, (name, task["agent_type"], ", ".join(facts))))
     return "  " * min(task["depth"] - 1, 8) + names
 
 

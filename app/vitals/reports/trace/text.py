@@ -10,7 +10,7 @@ from vitals_core.words import clipped
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _FRAMING = re.compile(
     r"(?i)(?:error: )?exit code:? -?\d+$|(?:process|command) exited with code|wall time|chunk id:|output:$"
-    r"|original token count|total output lines|traceback \(most"
+    r"|original token count|total output lines|traceback \(most|script (?:failed|error:)$"
 )
 _TROUBLE = re.compile(r"(?i)error\b|exception\b|\bfail(?:ed|ure)?\b|fatal|denied|not found|no such|cannot")
 _ENOUGH = 4000
@@ -59,8 +59,10 @@ def complaint(output: str, width: int) -> str:
     output = re.sub(r"</?tool_use_error>", "", unpacked(output))
     lines = [line for line in map(str.strip, safe(output).splitlines()) if line]
     said = [line for line in lines if not _FRAMING.match(line)] or lines
-    telling = next((line for line in reversed(said) if _TROUBLE.search(line[:width])), None)
-    return fitted(telling or " ".join(said[:width]), width)
+    at = next((at for at in reversed(range(len(said))) if _TROUBLE.search(said[at][:width])), None)
+    if at is None:
+        return fitted(" ".join(said[:width]), width)
+    return fitted(" ".join(said[at : at + 1 + said[at].endswith(":")]), width)
 
 
 def paragraphs(text: str, most: int) -> list[str]:
