@@ -51,7 +51,7 @@ class Rows(Format):
         elif (item := _item(payload)) and item.type in ITEM_TOOLS:
             yield from _finished(item, moment(payload.started_at_ms) or time, time)
         elif kind in ("message", "agent_message", *_WORDS) or (item and item.type == "UserMessage"):
-            role, words = _words(row.type, inside(loose.parsed(line), "payload"))
+            role, words = _words(row.type, inside(loose.parsed(line), "payload"), thread.is_subagent)
             is_inherited = thread.is_replay or (row.ordinal is not None and row.ordinal < thread.own_from)
             if role and not is_inherited:
                 yield Part(role, words, time, thread.id)
@@ -61,12 +61,14 @@ def _item(payload: Payload) -> Item | None:
     return decoded(rows.ITEM, bytes(payload.item)) if payload.type == "item_completed" else None
 
 
-def _words(outer: str | None, payload: dict[str, Any]) -> tuple[Role | None, str]:
+def _words(outer: str | None, payload: dict[str, Any], is_subagent: bool) -> tuple[Role | None, str]:
     if outer == "response_item":
         blocks = loose.items(payload.get("content"))
         said = "\n".join(filter(None, (text(block.get("text")) for block in blocks)))
-        if payload["type"] == "agent_message":  # What another agent told this one.
-            return "user", said
+        if payload["type"] == "agent_message":
+            # Another agent's message is a prompt only to a subagent, and an answer is none.
+            envelope, _, body = said.partition("\nPayload:\n")
+            return "user" if is_subagent and "FINAL_ANSWER" not in envelope else None, body or said
         return "assistant" if payload.get("role") == "assistant" else None, said
     if payload["type"] == "item_completed":
         return "user", output_text(inside(payload, "item", "content"))
