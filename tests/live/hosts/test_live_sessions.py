@@ -1,4 +1,5 @@
 import json
+import sys
 
 import pytest
 
@@ -11,7 +12,8 @@ def test_a_session_is_live_while_its_host_runs_and_not_after(home, kind):
     machine = Machine(home, real=True)
     host = kind(machine)
     during = host.project / "during.json"
-    command = f"sleep 1; vitals sessions --json > {during}"
+    # Codex runs a login shell, which sets PATH anew.
+    command = f"sleep 1; {sys.executable} -m vitals sessions --json > {during}"
     flags = ["--sandbox=danger-full-access"] if kind is Codex else []
     host.run([host.shell(command), {"text": "Done."}], *flags)
     assert [(row["live"], row["outcome"]) for row in json.loads(during.read_text())] == [(True, "working")]
