@@ -66,9 +66,12 @@ def _words(outer: str | None, payload: dict[str, Any], is_subagent: bool) -> tup
         blocks = loose.items(payload.get("content"))
         said = "\n".join(filter(None, (text(block.get("text")) for block in blocks)))
         if payload["type"] == "agent_message":
-            # Another agent's message is a prompt only to a subagent, and an answer is none.
-            envelope, _, body = said.partition("\nPayload:\n")
-            return "user" if is_subagent and "FINAL_ANSWER" not in envelope else None, body or said
+            # Only a subagent takes prompts from another agent. The body is empty if it was encrypted.
+            envelope, divider, body = said.partition("\nPayload:\n")
+            return (
+                "user" if is_subagent and "FINAL_ANSWER" not in envelope else None,
+                body if divider else said,
+            )
         return "assistant" if payload.get("role") == "assistant" else None, said
     if payload["type"] == "item_completed":
         return "user", output_text(inside(payload, "item", "content"))
