@@ -1,6 +1,10 @@
 import json
 import os
+import shutil
+import subprocess
+import sys
 
+from tests.support import make_corpus
 from tests.support.mcp_client import connected
 
 APPEND = "(crontab -l; echo '0 3 * * * date') | crontab -"
@@ -67,3 +71,24 @@ def test_reading_the_journal_is_not_a_look(machine):
     with connected(machine, VITALS_ACTOR="agent") as client:
         client.call("vitals_changes")
     assert machine.sh(APPEND, VITALS_ACTOR="agent").returncode == 126
+
+
+def test_every_view_of_sessions_and_traces_answers(machine, tmp_path):
+    subprocess.run([sys.executable, make_corpus.__file__, tmp_path / "logs", "--size", "1MB"], check=True)
+    shutil.copytree(tmp_path / "logs", machine.home, dirs_exist_ok=True)
+    episodes = json.loads((machine.home / "truth.json").read_text())["episodes"]
+    looping = next(episode for episode in episodes if episode["kind"] == "same_failing_command")
+    other = next(episode["session"] for episode in episodes if episode["session"] != looping["session"])
+    machine.ok("git init -q")
+    with connected(machine) as client:
+        assert looping["target"] in client.call("vitals_sessions", view="loops", since="")
+        assert looping["session"][:8] in client.call("vitals_sessions", since="")
+        for view in ("stuck", "needs_you", "burnout"):
+            assert client.call("vitals_sessions", view=view, since="")
+        for view in ("errors", "grep"):
+            said = client.call("vitals_trace", session=looping["session"], view=view, text="missing module")
+            assert "missing module" in said
+        for view in ("show", "profile", "diff"):
+            said = client.call("vitals_trace", session=looping["session"], view=view, text=other)
+            assert looping["session"][:8] in said and len(said) < 6000
+        assert "100" in client.call("vitals_trace", view="health")

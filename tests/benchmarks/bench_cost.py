@@ -1,7 +1,4 @@
-"""`vitals cost` beside ccusage on generated logs, with both reading from a warm page cache.
-
-BENCH_SIZES lists the corpora (default `500MB 5GB`), and BENCH_CORPORA names a folder that keeps them.
-"""
+"""`vitals cost` beside ccusage on generated logs, with both reading from a warm page cache."""
 
 import json
 import os
@@ -13,7 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.benchmarks.harness import VITALS, Result, Unavailable, scratch_env
+from tests.benchmarks.harness import VITALS, Result, Unavailable, corpora, scratch_env
 from tests.support import make_corpus
 from tests.support.logs import TOKEN_CLASSES
 
@@ -27,13 +24,6 @@ def native_ccusage():
     patterns = ("@ccusage/*/bin/ccusage", "node_modules/@ccusage/*/bin/ccusage")
     binaries = (binary for folder in list(folders)[:-1] for at in patterns for binary in folder.glob(at))
     return str(next(binaries, found))
-
-
-def corpus_of(size, folder):
-    home = folder / size
-    if not (home / "truth.json").exists():
-        subprocess.run([sys.executable, make_corpus.__file__, home, "--size", size], check=True)
-    return home
 
 
 def measure(argv, env):
@@ -75,7 +65,5 @@ def compare(size, home, ccusage):
 
 def run():
     ccusage = native_ccusage()
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(os.environ.get("BENCH_CORPORA") or scratch).absolute()
-        for size in os.environ.get("BENCH_SIZES", "500MB 5GB").split():
-            yield from compare(size, corpus_of(size, folder), ccusage)
+    for size, home in corpora():
+        yield from compare(size, home, ccusage)

@@ -4,9 +4,12 @@ import os
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 from typing import NamedTuple
+
+from tests.support import make_corpus
 
 VITALS = str(Path(sys.executable).with_name("vitals"))
 EMPTY_START = [sys.executable, "-c", "pass"]
@@ -28,6 +31,17 @@ class Unavailable(Exception):
 def scratch_env(home, **extra):
     path = f"{Path(sys.executable).parent}:/usr/bin:/bin"
     return {"HOME": str(home), "PATH": path, "LANG": "C.UTF-8", "TZ": "UTC", **extra}
+
+
+def corpora():
+    """Homes of generated logs. BENCH_SIZES lists the sizes; BENCH_CORPORA names a folder to keep them in."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(os.environ.get("BENCH_CORPORA") or scratch).absolute()
+        for size in os.environ.get("BENCH_SIZES", "500MB 5GB").split():
+            if not (folder / size / "truth.json").exists():
+                command = [sys.executable, make_corpus.__file__, folder / size, "--size", size]
+                subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+            yield size, folder / size
 
 
 def seconds(argv, env=None, stdin=b"", cwd=None):

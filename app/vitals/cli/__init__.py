@@ -24,6 +24,7 @@ from vitals.cli import (
     trace,
 )
 from vitals.cli.output import AsJson, warn
+from vitals_agents.index.database import explained
 from vitals_core.errors import UsageError, VitalsError, cause
 from vitals_core.redact import shown
 
@@ -74,7 +75,8 @@ def run() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        build()(prog_name="vitals")
+        with explained():
+            build()(prog_name="vitals")
     except VitalsError as error:
         warn(str(error))
         sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -43,6 +43,18 @@ def show(
 
     db, chosen = _one(session, host)
     _print(view.report(db, chosen, time.time(), offset=offset, limit=limit), view.lines, as_json)
+    if sys.stdout.isatty():
+        _mark_read(db, chosen)
+
+
+def _mark_read(db: "sqlite3.Connection", session: int) -> None:
+    """Only a person's reading counts, and a state folder that cannot be written must not spoil it."""
+    import contextlib
+
+    from vitals_agents.findings import sessions
+
+    with contextlib.suppress(OSError, VitalsError):
+        sessions.mark_read(sessions.listing(db, time.time(), sessions=[session]))
 
 
 @trace.command()

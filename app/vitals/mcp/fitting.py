@@ -5,6 +5,9 @@ from collections.abc import Iterable
 from vitals_core.words import clipped, counted
 
 USUAL_CHARACTERS = 6000
+WIDTH = 110
+# Hosts give up on a tool after a minute or less.
+INDEXING_SECONDS = 20
 
 
 def fitted(lines: Iterable[str], rest: str, most: int = USUAL_CHARACTERS) -> str:

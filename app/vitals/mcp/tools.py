@@ -5,15 +5,14 @@ from typing import Literal
 
 from mcp.server.mcpserver import Context
 
-from vitals.mcp.fitting import fitted
+from vitals.mcp.fitting import INDEXING_SECONDS, WIDTH, fitted
 from vitals.mcp.identity import caller_of, look_as
+from vitals.mcp.session_tools import vitals_sessions, vitals_trace
 from vitals.reports import changes, cost, diffs, doctor, filters, inventory, shadow, summary
 from vitals.reports.indexed import indexed
 from vitals.reports.inventory import Inventory
 
 _SUMMARY_CHARACTERS = 600
-_INDEXING_SECONDS = 20
-_TABLE_WIDTH = 110
 
 
 def vitals_summary(context: Context) -> str:
@@ -43,8 +42,8 @@ def vitals_shadow(
 
 
 def vitals_doctor(context: Context, section: str = "") -> str:
-    """What is broken, each with a fix. section: gate, jobs, drift, readiness or footprint.
-    Counts as a look."""
+    """What is broken, each with a fix. section: gate, jobs, drift, readiness, footprint,
+    unused or overlap. Counts as a look."""
     sections = doctor.chosen(section or None)
     scanned, news = _look(context)
     return fitted([*news, *doctor.lines(doctor.report(scanned, sections))], "ask for one section")
@@ -73,12 +72,20 @@ def vitals_usage(
     """Tokens and cost from the agents' logs. since, until: a date or a length such as "7d"; empty for all."""
     zone = filters.zone_of(None)
     start, end = filters.window(since or None, until or None, zone)
-    with indexed(_INDEXING_SECONDS) as (db, complete):
-        hosts = filters.hosts_named([host] if host else None)
+    with indexed(INDEXING_SECONDS) as (db, complete):
+        hosts = filters.hosts_named([host])
         report = cost.report(db, by, zone, since=start, until=end, hosts=hosts, complete=complete)
-    table = cost.table(report, _TABLE_WIDTH, bars=False)
+    table = cost.table(report, WIDTH, bars=False)
     # The total and the caveats come first, so that cutting a long table never loses them.
     return fitted([*cost.caveats(report), table[0], *table[1:][-1:], *table[1:-1]], "run `vitals cost`")
 
 
-TOOLS = (vitals_summary, vitals_shadow, vitals_doctor, vitals_changes, vitals_usage)
+TOOLS = (
+    vitals_summary,
+    vitals_shadow,
+    vitals_doctor,
+    vitals_changes,
+    vitals_sessions,
+    vitals_trace,
+    vitals_usage,
+)

@@ -19,7 +19,7 @@ def duration(text: str, flag: str) -> float:
 def hosts_named(given: list[str] | None) -> list[str]:
     from vitals_agents.logs import catalog
 
-    if not given:
+    if not given or given == [""]:
         return []
     known = {name.lower(): name for name in catalog.readers()}
     hosts = []

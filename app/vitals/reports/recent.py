@@ -6,10 +6,11 @@ from typing import Any
 
 from vitals.reports import cost
 from vitals.reports.indexed import indexed
+from vitals_agents.findings import sessions
 from vitals_agents.index import usage
 from vitals_core.errors import VitalsError, cause
 from vitals_core.redact import shown
-from vitals_core.words import compact
+from vitals_core.words import compact, counted
 
 _WEEK = 7 * 86400
 # A look may wait one second for the index, and pricing a new model takes part of that.
@@ -22,17 +23,36 @@ def report(now: float) -> dict[str, Any]:
         with indexed(_INDEXING_SECONDS) as (db, complete):
             total = usage.total(db, since=now - _WEEK, until=now + 60, hosts=())
             subscribed = bool(set(usage.on_subscription(db)) & set(total.hosts))
+            counts = sessions.counts(db, now, now - _WEEK)
     except (OSError, sqlite3.Error, VitalsError) as error:
         return {"unavailable": shown(cause(error))}
-    return cost.figures(total) | {"partial": not complete, "subscription": subscribed}
+    return cost.figures(total) | {
+        "partial": not complete,
+        "subscription": subscribed,
+        "sessions": counts.sessions,
+        "completed": {"numerator": counts.completed, "denominator": counts.decided},
+        "stuck": counts.stuck,
+        "needs_you": counts.needs_you,
+    }
 
 
 def lines(week: dict[str, Any]) -> Iterator[str]:
     if "unavailable" in week:
         yield f"Last 7 days: unknown ({week['unavailable']})"
-    elif week["total"] or week["partial"]:
+    elif week["total"] or week["sessions"] or week["partial"]:
         price = cost.priced(week) + " API-equivalent" * (week["subscription"] and week["usd"] is not None)
         notes = ["some models unpriced"] * bool(week["unpriced_models"])
         notes += ["partial: `vitals cost` finishes indexing"] * week["partial"]
-        figures = f"{compact(week['total'])} tokens, {price}" if week["total"] else "not yet known"
-        yield f"Last 7 days: {figures}" + (f" ({'; '.join(notes)})" if notes else "")
+        figures = f"{compact(week['total'])} tokens, {price}" if week["total"] else "usage unknown"
+        yield f"Last 7 days: {figures}{_sessions(week)}" + (f" ({'; '.join(notes)})" if notes else "")
+
+
+def _sessions(week: dict[str, Any]) -> str:
+    done = week["completed"]
+    parts = [
+        counted(week["sessions"], "session"),
+        *([f"{done['numerator']} of {done['denominator']} completed"] if done["denominator"] else []),
+        f"{week['stuck']} stuck",
+        *([f"{week['needs_you']} waiting for you"] if week["needs_you"] else []),
+    ]
+    return f"; {', '.join(parts)}" if week["sessions"] else ""
