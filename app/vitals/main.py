@@ -1,7 +1,21 @@
 """The `vitals` command."""
 
+import sys
+
 
 def main() -> None:
-    from vitals.cli import run
+    # Hosts run these two on every tool call and every redraw, so they must not pay for the CLI's imports.
+    command, args = sys.argv[1:2], sys.argv[2:]
+    wants_help = "--help" in args or "-h" in args
+    if command == ["hook"] and not wants_help:
+        from vitals import hook
 
-    run()
+        hook.main(args)
+    elif command == ["statusline"] and not wants_help:
+        from vitals import statusline
+
+        statusline.main(args)
+    else:
+        from vitals.cli import run
+
+        run()

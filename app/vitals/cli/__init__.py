@@ -35,6 +35,7 @@ GROUPS: dict[str, list[Callable[..., None] | typer.Typer]] = {
         *(changes.snapshot, changes.snapshots, changes.verify, changes.prune),
     ],
     "Agents": [cost.cost, sessions.sessions, burnout.burnout, loops.loops, health.health, trace.trace],
+    "Limit": [],
     "Set up": [install.install, install.uninstall, service.service, setup.run, setup.demo],
 }
 HIDDEN: list[Callable[..., None] | typer.Typer] = [setup.shims, setup.mcp]

@@ -1,0 +1,1 @@
+"""Stop a tool call before it runs: hook protocols, policy, approvals and budgets."""
