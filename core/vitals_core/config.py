@@ -24,6 +24,7 @@ class Config(NamedTuple):
     loops_edits: int = 10
     loops_reverts: int = 6
     loops_ssh: int = 10
+    approvals_window: float = 600
     problems: tuple[str, ...] = ()
 
 
@@ -68,6 +69,7 @@ KEYS: dict[str, Callable[[Any], object]] = {
     "loops.edits": _repeats,
     "loops.reverts": _repeats,
     "loops.ssh": _repeats,
+    "approvals.window": _duration,
 }
 # Sections whose keys the user names. The packages that use them read them with `entries`.
 OPEN_SECTIONS = ("prices", "logs", "hosts")
