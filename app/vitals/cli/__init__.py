@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from vitals.cli import (
+    approvals,
     blame,
     burnout,
     changes,
@@ -16,6 +17,7 @@ from vitals.cli import (
     install,
     look,
     loops,
+    policy,
     retire,
     reverting,
     service,
@@ -35,7 +37,7 @@ GROUPS: dict[str, list[Callable[..., None] | typer.Typer]] = {
         *(changes.snapshot, changes.snapshots, changes.verify, changes.prune),
     ],
     "Agents": [cost.cost, sessions.sessions, burnout.burnout, loops.loops, health.health, trace.trace],
-    "Limit": [],
+    "Limit": [policy.policy, approvals.approvals],
     "Set up": [install.install, install.uninstall, service.service, setup.run, setup.demo],
 }
 HIDDEN: list[Callable[..., None] | typer.Typer] = [setup.shims, setup.mcp]

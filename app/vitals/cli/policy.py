@@ -1,0 +1,71 @@
+"""Write, check and try the rules for agents' tool calls."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from vitals.cli.output import AsJson, show
+from vitals_core.errors import VitalsError
+
+policy = typer.Typer(name="policy", help="Rules that allow, ask or deny tool calls.", no_args_is_help=True)
+
+
+@policy.command()
+def init(
+    force: Annotated[bool, typer.Option("--force", help="Replace the policy, and keep a copy.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Write the starter rules to a file that you can edit."""
+    from vitals_core.files import make_private_dir, write_atomic
+    from vitals_core.paths import tilde
+    from vitals_core.redact import shown
+    from vitals_gatekeeper.guard.policy_rules import policy_file, starter_text
+
+    path, starter, backup = policy_file(), starter_text(), None
+    if os.path.lexists(path) and not force:
+        raise VitalsError(f"{shown(tilde(path))} exists already. To replace it, add --force.")
+    make_private_dir(path.parent)
+    if path.is_file() and (old := path.read_bytes()) != starter:
+        backup = path.with_suffix(".toml.bak")
+        write_atomic(backup, old)
+    # A link into someone's dotfiles stays a link.
+    write_atomic(Path(os.path.realpath(path)), starter)
+    lines = [f"Wrote the starter rules to {tilde(path)}. After an edit, run `vitals policy check`."]
+    if backup:
+        lines.append(f"The previous policy is in {tilde(backup)}.")
+    show({"policy": str(path), "backup": backup and str(backup)}, map(shown, lines), as_json)
+
+
+@policy.command()
+def check(
+    file: Annotated[Path | None, typer.Argument(help="A draft to check. Default: the policy.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Validate the policy. Exits 1, naming each bad key and its line."""
+    from vitals.reports import policy as reports
+    from vitals_gatekeeper.guard.policy_rules import load, read
+
+    report = reports.soundness(read(file) if file else load())
+    show(report, reports.soundness_lines(report), as_json)
+    raise typer.Exit(0 if report["ok"] else 1)
+
+
+@policy.command()
+def test(
+    command: Annotated[str | None, typer.Argument(help="A shell command, in quotes. It is not run.")] = None,
+    tool: Annotated[
+        str | None, typer.Option("--tool", metavar="NAME", help="Such as Read, Write or mcp__SERVER__TOOL.")
+    ] = None,
+    path: Annotated[
+        list[str] | None, typer.Option("--path", metavar="FILE", help="A file that the tool is given.")
+    ] = None,
+    cwd: Annotated[str, typer.Option("--cwd", metavar="DIR", help="Where the agent works.")] = ".",
+    as_json: AsJson = False,
+) -> None:
+    """Say what the policy would do with a call, and by which rule. Exits 0 whatever the decision."""
+    from vitals.reports import policy as reports
+
+    report = reports.verdict(reports.imagined(command, cwd, tool, path or ()))
+    show(report, reports.verdict_lines(report), as_json)

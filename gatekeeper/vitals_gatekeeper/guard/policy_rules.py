@@ -1,0 +1,189 @@
+"""The policy's rules: the starter set, and the file that replaces it."""
+
+import os
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from vitals_core.errors import cause
+from vitals_core.paths import config_dir, tilde
+from vitals_core.redact import shown
+from vitals_gatekeeper.guard import dangers
+from vitals_gatekeeper.guard.model import Answer
+
+VERSION = 1
+MAX_PROBLEMS = 20
+ANSWERS = ("allow", "ask", "deny")
+CONDITIONS = ("check", "tool", "command", "argument", "path")
+
+
+class Rule(NamedTuple):
+    """Every condition that a rule gives must hold, each by any one of its patterns."""
+
+    name: str
+    decision: Answer
+    check: Sequence[str] = ()
+    tool: Sequence[str] = ()
+    command: Sequence[Sequence[str]] = ()
+    argument: Sequence[str] = ()
+    path: Sequence[str] = ()
+    reason: str = ""
+
+
+class Policy(NamedTuple):
+    """`path` is None for the starter rules. A policy with problems has no rules."""
+
+    rules: Sequence[Rule]
+    path: Path | None = None
+    problems: Sequence[str] = ()
+
+
+# What policy_starter.toml says, so that a hook with no file to read imports no TOML parser.
+_DENIED = ("delete-home", "bypass-gate", "self-approval", "loosen-limits")
+_ASKED = (
+    *("delete-outside", "download-and-run", "force-push", "hard-reset", "forced-clean"),
+    *("raw-disk-write", "read-secrets", "spend-quota"),
+)
+STARTER = (
+    *(Rule(name, "deny", (name,)) for name in _DENIED),
+    *(Rule(name, "ask", (name,)) for name in _ASKED),
+)
+
+_Fault = tuple[list[str], str]
+
+
+def policy_file() -> Path:
+    return config_dir() / "policy.toml"
+
+
+def starter_text() -> bytes:
+    return Path(__file__).with_name("policy_starter.toml").read_bytes()
+
+
+def load() -> Policy:
+    return read(policy_file()) if os.path.lexists(policy_file()) else Policy(STARTER)
+
+
+def read(path: Path) -> Policy:
+    from vitals_core.tomlfile import line_of, read_toml
+
+    try:
+        document, text = read_toml(path)
+    except (OSError, ValueError) as error:
+        return Policy((), path, [shown(f"{tilde(path)}: {cause(error)}")])
+    faults: list[_Fault] = []
+    rules = list(_rules(document, faults))
+    problems = [
+        f"{shown(tilde(path))}, line {line_of(text, key)}: {shown('.'.join(key))}: {shown(message)}"
+        for key, message in faults[:MAX_PROBLEMS]
+    ]
+    return Policy(() if faults else rules, path, problems)
+
+
+def _rules(document: Mapping[str, Any], faults: list[_Fault]) -> Iterator[Rule]:
+    top = _fields(document, {"version": _version, "rules": _tables}, [], faults)
+    for name, table in top.get("rules", {}).items():
+        where, before = ["rules", name], len(faults)
+        if not isinstance(table, dict):
+            faults.append((where, "each rule needs a heading of its own, such as [rules.my-rule]"))
+            continue
+        fields = _fields(table, _RULE_KEYS, where, faults)
+        if len(faults) > before:
+            continue
+        if "decision" not in fields:
+            faults.append((where, 'it needs a decision: "allow", "ask" or "deny"'))
+        elif not fields.keys() & CONDITIONS:
+            faults.append((where, f"it needs at least one of {', '.join(CONDITIONS)}"))
+        else:
+            yield Rule(name, **fields)
+
+
+def _fields(
+    table: Mapping[str, Any], keys: Mapping[str, Callable[[Any], Any]], where: list[str], faults: list[_Fault]
+) -> dict[str, Any]:
+    fields = {}
+    for spelled, value in table.items():
+        key = spelled.lower()
+        try:
+            if key not in keys:
+                raise ValueError(_unknown("key", key, keys))
+            if key in fields:
+                raise ValueError("it is set twice")
+            fields[key] = keys[key](value)
+        except ValueError as error:
+            faults.append(([*where, spelled], str(error)))
+    return fields
+
+
+def _unknown(what: str, given: str, known: Collection[str]) -> str:
+    import difflib
+
+    near = difflib.get_close_matches(given, known, 1)
+    return f"no such {what} ({f'did you mean {near[0]}?' if near else 'choose from ' + ', '.join(known)})"
+
+
+def _version(value: object) -> int:
+    if str(value).strip() not in (str(VERSION), f"{VERSION}.0"):
+        raise ValueError(f"this vitals reads version {VERSION}")
+    return VERSION
+
+
+def _tables(value: object) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise ValueError("head each rule with its name in single brackets, such as [rules.my-rule]")
+    return value
+
+
+def _decision(value: object) -> str:
+    if (spelled := str(value).strip().lower()) not in ANSWERS:
+        raise ValueError('expected "allow", "ask" or "deny"')
+    return spelled
+
+
+def _text(value: object) -> str:
+    if not isinstance(value, str):
+        raise ValueError("expected text in quotes")
+    return " ".join(value.split())
+
+
+def _patterns(value: object) -> tuple[str, ...]:
+    items = value if isinstance(value, list) else [value]
+    if not items or not all(isinstance(item, str) and item.strip() and "\0" not in item for item in items):
+        raise ValueError("expected a pattern in quotes, or a list of them, and none empty")
+    return tuple(item.strip() for item in items)
+
+
+def _checks(value: object) -> tuple[str, ...]:
+    names = tuple(name.lower().replace("_", "-") for name in _patterns(value))
+    for name in names:
+        if name not in dangers.CHECKS:
+            raise ValueError(_unknown(f'check as "{name}"', name, dangers.CHECKS))
+    return names
+
+
+def _commands(value: object) -> tuple[tuple[str, ...], ...]:
+    import shlex
+
+    commands = tuple(tuple(shlex.split(pattern)) for pattern in _patterns(value))
+    if any(word in ("|", "||", "&&", ";") for words in commands for word in words):
+        raise ValueError("a pattern matches one command, so it cannot hold a pipe or a list")
+    return commands
+
+
+def _paths(value: object) -> tuple[str, ...]:
+    patterns = tuple(re.sub(r"^\$(?:HOME|\{HOME\})(?=/|$)", "~", pattern) for pattern in _patterns(value))
+    if any(pattern.startswith("$") for pattern in patterns):
+        raise ValueError("variables are not expanded; write the path out, with ~ for the home folder")
+    return patterns
+
+
+_RULE_KEYS: dict[str, Callable[[Any], Any]] = {
+    "decision": _decision,
+    "check": _checks,
+    "tool": _patterns,
+    "command": _commands,
+    "argument": _patterns,
+    "path": _paths,
+    "reason": _text,
+}
