@@ -1,0 +1,68 @@
+"""Alerts waiting to be sent, one file each, and a marker for every alert that was ever raised."""
+
+import contextlib
+import hashlib
+import os
+import sys
+import time
+from pathlib import Path
+
+from vitals_core.files import make_private_dir, temporary_beside, write_record
+from vitals_core.paths import state_dir
+
+VERSION = 1
+_LONGEST_TEXT = 500
+# Longer than any budget's period, so that a breach cannot be told twice.
+_REMEMBERED_SECONDS = 90 * 86400
+
+
+def folder() -> Path:
+    return state_dir() / "alerts"
+
+
+def add(kind: str, key: str, text: str) -> bool:
+    """Whether this call was the first with that kind and key."""
+    name = hashlib.sha256(ascii((kind, key)).encode()).hexdigest()[:32]
+    marker, queued = folder() / "raised" / name, folder() / "queue" / f"{name}.json"
+    if marker.exists():
+        return False
+    from vitals_core.redact import shown
+    from vitals_core.words import clipped
+
+    draft = temporary_beside(marker)
+    fields = {"kind": kind, "text": clipped(shown(text), _LONGEST_TEXT), "time": time.time()}
+    write_record(draft, VERSION, fields | {"tries": 0, "due": 0, "sent": []})
+    make_private_dir(queued.parent)
+    try:
+        os.link(draft, marker)  # Of parallel callers, exactly one succeeds.
+    except FileExistsError:
+        draft.unlink()
+        return False
+    draft.replace(queued)
+    return True
+
+
+def waiting() -> list[Path]:
+    return list((folder() / "queue").glob("*.json"))
+
+
+def start_sender() -> None:
+    """The sender shares no pipe, lock or session with its caller, and the shell leaves it to init."""
+    import subprocess
+
+    subprocess.run(
+        ["/bin/sh", "-c", '"$@" &', "sh", sys.executable, "-P", "-m", "vitals_gatekeeper.alerts"],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        cwd="/",
+        start_new_session=True,
+        check=False,
+    )
+
+
+def prune(now: float) -> None:
+    for marker in (folder() / "raised").glob("*"):
+        with contextlib.suppress(FileNotFoundError):
+            if now - marker.stat().st_mtime > _REMEMBERED_SECONDS:
+                marker.unlink()
