@@ -3,7 +3,8 @@
 from vitals_agents.index import prices
 from vitals_agents.logs import catalog
 from vitals_core import config
+from vitals_gatekeeper.guard import policy
 
 
 def problems() -> list[str]:
-    return [*config.load().problems, *catalog.problems(), *prices.problems()]
+    return [*config.load().problems, *catalog.problems(), *prices.problems(), *policy.problems()]

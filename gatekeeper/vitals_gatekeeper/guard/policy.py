@@ -4,27 +4,17 @@ Each command of a line, and each file of another tool's call, is judged alone: a
 last rule that matches. The call gets the strictest of those answers.
 """
 
-import os
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from vitals_core.redact import shown
 from vitals_core.words import clipped
-from vitals_gatekeeper.guard import dangers, policy_patterns
+from vitals_gatekeeper.guard import policy_patterns
 from vitals_gatekeeper.guard.model import Decision, ToolUse
 from vitals_gatekeeper.guard.policy_rules import ANSWERS, Policy, Rule, load
 
 if TYPE_CHECKING:
-    from vitals_gatekeeper.guard.commands import Analysis
-
-
-class _Part(NamedTuple):
-    """One command, or one file. `found` holds the built-in checks that it trips, with their reasons."""
-
-    found: Mapping[str, str]
-    paths: Sequence[str] = ()
-    program: str = ""
-    arguments: Sequence[str] = ()
+    from vitals_gatekeeper.guard.policy_parts import Part
 
 
 def problems() -> list[str]:
@@ -41,11 +31,11 @@ def decide(use: ToolUse, policy: Policy | None = None) -> Decision:
 
 
 def _decide(use: ToolUse, policy: Policy) -> Decision:
-    analysis = None
-    if use.kind == "shell":
-        from vitals_gatekeeper.guard import commands
+    # Imported here, so that `problems` costs the other commands little.
+    from vitals_gatekeeper.guard import commands, dangers
+    from vitals_gatekeeper.guard.policy_parts import of_commands, of_files
 
-        analysis = commands.analyse(use.command, use.cwd)
+    analysis = commands.analyse(use.command, use.cwd) if use.kind == "shell" else None
     notes = [
         f"the policy was not applied: {problem}. Run `vitals policy check`."
         for problem in policy.problems[:1]
@@ -54,7 +44,7 @@ def _decide(use: ToolUse, policy: Policy) -> Decision:
     if analysis is not None:
         passed = Decision("allow", notes=[*notes, *analysis.notes], ungated=dangers.ungated(analysis))
     has_exceptions = any(rule.decision == "allow" for rule in policy.rules)
-    parts = _files(use) if analysis is None else _commands(use, analysis, has_exceptions)
+    parts = of_files(use) if analysis is None else of_commands(use, analysis, has_exceptions)
     rulings = [(rule, part) for part in parts if (rule := _ruling(policy.rules, use, part))]
     if not rulings:
         return passed
@@ -62,41 +52,12 @@ def _decide(use: ToolUse, policy: Policy) -> Decision:
     return passed._replace(answer=rule.decision, rule=shown(rule.name), reason=_reason(rule, use, part))
 
 
-def _files(use: ToolUse) -> list[_Part]:
-    return [
-        _Part(
-            dangers.found(use._replace(paths=[path]), None),
-            [os.path.join(use.cwd, os.path.expanduser(path.replace("\0", "")))],
-        )
-        for path in use.paths
-    ] or [_Part(dangers.found(use, None))]
-
-
-def _commands(use: ToolUse, analysis: "Analysis", has_exceptions: bool) -> list[_Part]:
-    found = dangers.found(use, analysis)
-    runs = analysis.runs
-    own: list[Mapping[str, str]] = [found] * len(runs)
-    if found and has_exceptions:
-        own = [dangers.found(use, analysis._replace(runs=[run])) for run in runs]
-        # What takes several commands to do is charged to all that are not charged with it already.
-        for name in found:
-            others = [at for at, checks in enumerate(own) if name not in checks]
-            if len(others) == len(runs) or name in dangers.found(
-                use, analysis._replace(runs=[runs[at] for at in others])
-            ):
-                for at in others:
-                    own[at] = {**own[at], name: found[name]}
-    return [
-        _Part(checks, run.paths, run.program, run.argv[1:]) for run, checks in zip(runs, own, strict=True)
-    ] or [_Part(found)]
-
-
-def _ruling(rules: Sequence[Rule], use: ToolUse, part: _Part) -> Rule | None:
+def _ruling(rules: Sequence[Rule], use: ToolUse, part: "Part") -> Rule | None:
     matching = [rule for rule in rules if _matches(rule, use, part)]
     return next((rule for rule in matching if rule.decision == "deny"), matching[-1] if matching else None)
 
 
-def _matches(rule: Rule, use: ToolUse, part: _Part) -> bool:
+def _matches(rule: Rule, use: ToolUse, part: "Part") -> bool:
     strict = rule.decision == "allow"
     if rule.check and not any(name in part.found for name in rule.check):
         return False
@@ -119,7 +80,7 @@ def _matches(rule: Rule, use: ToolUse, part: _Part) -> bool:
     )
 
 
-def _reason(rule: Rule, use: ToolUse, part: _Part) -> str:
+def _reason(rule: Rule, use: ToolUse, part: "Part") -> str:
     detail = next((part.found[name] for name in rule.check if name in part.found), "")
     if not detail and not rule.reason:
         from vitals_core.redact import redact_argv

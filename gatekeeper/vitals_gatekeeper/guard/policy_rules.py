@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 from vitals_core.errors import cause
 from vitals_core.paths import config_dir, tilde
 from vitals_core.redact import shown
-from vitals_gatekeeper.guard import dangers
 from vitals_gatekeeper.guard.model import Answer
 
 VERSION = 1
@@ -155,6 +154,8 @@ def _patterns(value: object) -> tuple[str, ...]:
 
 
 def _checks(value: object) -> tuple[str, ...]:
+    from vitals_gatekeeper.guard import dangers
+
     names = tuple(name.lower().replace("_", "-") for name in _patterns(value))
     for name in names:
         if name not in dangers.CHECKS:

@@ -1,0 +1,47 @@
+"""Split a call into the parts that the policy judges one by one."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from vitals_gatekeeper.guard import dangers
+from vitals_gatekeeper.guard.commands import Analysis
+from vitals_gatekeeper.guard.model import ToolUse
+
+
+class Part(NamedTuple):
+    """One command, or one file. `found` holds the built-in checks that it trips, with their reasons."""
+
+    found: Mapping[str, str]
+    paths: Sequence[str] = ()
+    program: str = ""
+    arguments: Sequence[str] = ()
+
+
+def of_files(use: ToolUse) -> list[Part]:
+    return [
+        Part(
+            dangers.found(use._replace(paths=[path]), None),
+            [os.path.join(use.cwd, os.path.expanduser(path.replace("\0", "")))],
+        )
+        for path in use.paths
+    ] or [Part(dangers.found(use, None))]
+
+
+def of_commands(use: ToolUse, analysis: Analysis, has_exceptions: bool) -> list[Part]:
+    found = dangers.found(use, analysis)
+    runs = analysis.runs
+    own: list[Mapping[str, str]] = [found] * len(runs)
+    if found and has_exceptions:
+        own = [dangers.found(use, analysis._replace(runs=[run])) for run in runs]
+        # What takes several commands to do is charged to all that are not charged with it already.
+        for name in found:
+            others = [at for at, checks in enumerate(own) if name not in checks]
+            if len(others) == len(runs) or name in dangers.found(
+                use, analysis._replace(runs=[runs[at] for at in others])
+            ):
+                for at in others:
+                    own[at] = {**own[at], name: found[name]}
+    return [
+        Part(checks, run.paths, run.program, run.argv[1:]) for run, checks in zip(runs, own, strict=True)
+    ] or [Part(found)]
