@@ -40,8 +40,8 @@ def is_our_server(entry: object) -> bool:
 
 
 def is_our_command(entry: object) -> bool:
-    """Whether a hook or a status line runs a command that ends in our comment."""
-    return isinstance(entry, dict) and str(entry.get("command")).endswith(shell_file.MARK)
+    """Whether a hook or a status line runs a command that ends in our comment, perhaps inside `sh -c`."""
+    return isinstance(entry, dict) and str(entry.get("command")).removesuffix("'").endswith(shell_file.MARK)
 
 
 def is_state_folder(entry: object) -> bool:
@@ -54,14 +54,14 @@ def remove_hooks(edit: ModuleType, text: str, keys: Sequence[str]) -> str:
     if not isinstance(items, list):
         return text
     for index, item in enumerate(items):
-        theirs = [hook for hook in _group(item) if not is_our_command(hook)]
-        if theirs and theirs != _group(item):
+        theirs = [hook for hook in group(item) if not is_our_command(hook)]
+        if theirs and theirs != group(item):
             items[index] = {**item, "hooks": theirs}
             text = edit.put(text, keys, items)
-    return str(edit.remove_where(text, keys, lambda item: any(map(is_our_command, [item, *_group(item)]))))
+    return str(edit.remove_where(text, keys, lambda item: any(map(is_our_command, [item, *group(item)]))))
 
 
-def _group(item: object) -> list[object]:
+def group(item: object) -> list[object]:
     hooks = item.get("hooks") if isinstance(item, dict) else None
     return hooks if isinstance(hooks, list) else []
 
@@ -72,6 +72,12 @@ def _remove_server(edit: ModuleType, text: str, keys: Sequence[str]) -> str:
 
 def _remove_command(edit: ModuleType, text: str, keys: Sequence[str]) -> str:
     return str(edit.drop(text, keys)) if is_our_command(edit.get(text, keys)) else text
+
+
+def _remove_version(edit: ModuleType, text: str, keys: Sequence[str]) -> str:
+    """Any hooks that the user has added since still need it."""
+    rest = str(edit.drop(text, keys))
+    return rest if edit.is_empty(rest) else text
 
 
 def _remove_writable(edit: ModuleType, text: str, keys: Sequence[str]) -> str:
@@ -88,6 +94,7 @@ _SETTINGS = {
     "server": _remove_server,
     "hook": remove_hooks,
     "command": _remove_command,
+    "version": _remove_version,
     "writable": _remove_writable,
 }
 
@@ -95,10 +102,10 @@ _SETTINGS = {
 def to_remove(recorded: Sequence[str], possible: Sequence[str], data: bytes) -> tuple[str, ...]:
     """The kinds to take out of a file.
 
-    A writable folder carries no mark, and the user may have listed it. It is ours if the record says so
-    or, with no record, if the file holds something else of ours.
+    A writable folder or a version carries no mark, and may be the user's. It is ours if the record says
+    so or, with no record, if the file holds something else of ours.
     """
-    marked = [kind for kind in possible if not kind.startswith("writable:")]
+    marked = [kind for kind in possible if not kind.startswith(("writable:", "version:"))]
     guess = not recorded and without(marked, data) != data
     return tuple(dict.fromkeys((*recorded, *(possible if guess else marked))))
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vitals_core.files import make_private_dir, read_record, write_atomic, write_record
-from vitals_core.paths import state_dir
+from vitals_core.paths import shim_dir
 from vitals_installer import kinds
 
 VERSION = 1
@@ -41,7 +41,8 @@ class Record(NamedTuple):
 
 
 def folder() -> Path:
-    return state_dir() / "install"
+    """Outside the state folder: uninstall writes what this holds into files that no sandbox may touch."""
+    return shim_dir().with_name("install")
 
 
 def digest(data: bytes) -> str:

@@ -5,18 +5,21 @@ import os
 import shutil
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import NamedTuple
 
 from vitals_agents.hosts import HOSTS, Host
 from vitals_core.paths import shim_dir, state_dir, tilde
 from vitals_installer import apply, launcher, record, service_unit, shells, wiring
 from vitals_installer.plan import Plan, plan_additions, plan_removals, read
+from vitals_installer.wiring import guard
 from vitals_shims.real import find_real
 from vitals_shims.shims import COMMANDS, remove_shims, render, shim_interpreter, write_shims
 
 
 class Choices(NamedTuple):
     shims: bool = False
+    hooks: bool = False
     service: bool = False
     hosts: tuple[Host, ...] = ()  # Without any, those that are present.
 
@@ -24,7 +27,7 @@ class Choices(NamedTuple):
 class Setup(NamedTuple):
     plan: Plan
     shims: list[str]  # The commands whose shims are to be written or removed.
-    purge: bool = False
+    purge: tuple[Path, ...] = ()  # The folders to delete.
     service: bool = False  # Whether it is to be started, or stopped.
     hosts: tuple[Host, ...] = ()
 
@@ -41,7 +44,9 @@ class Setup(NamedTuple):
 
 def installed() -> Choices:
     """The optional parts that an earlier install added, which every later one keeps up to date."""
-    return Choices(shims=shells.are_wired(), service=service_unit.is_installed())
+    return Choices(
+        shims=shells.are_wired(), hooks=guard.is_wired_anywhere(), service=service_unit.is_installed()
+    )
 
 
 def plan_install(choices: Choices) -> Setup:
@@ -49,11 +54,13 @@ def plan_install(choices: Choices) -> Setup:
     service = service_unit.wishes() if choices.service else []
     wishes = [
         *(shells.wishes() if choices.shims else []),
-        *wiring.wishes(hosts, shims=choices.shims, shared_skill=not choices.hosts),
+        *wiring.wishes(hosts, shims=choices.shims, hooks=choices.hooks, shared_skill=not choices.hosts),
         *service,
     ]
     plan = plan_additions(wishes)
     shims = _stale_shims(plan) if choices.shims else []
+    if choices.hooks:
+        plan.notes.extend(guard.status_line_advice(hosts))
     if not hosts:
         plan.notes.append(
             "No agent host was found. Run `vitals install` again once there is one, or name it with --host."
@@ -92,7 +99,7 @@ def _stale_shims(plan: Plan) -> list[str]:
 
 def install(setup: Setup, take_snapshot: Callable[[], str]) -> str:
     """Returns the id of the snapshot taken before anything changed. Adds to the plan's notes."""
-    folders = [state_dir(), *(edit.target.parent for edit in setup.plan.edits)]
+    folders = [state_dir(), record.folder(), *(edit.target.parent for edit in setup.plan.edits)]
     new_folders = apply.missing_folders([*folders, shim_dir()] if setup.shims else folders)
     snapshot = take_snapshot()
     with service_unit.recorded() if setup.service else contextlib.nullcontext():
@@ -114,10 +121,11 @@ def plan_uninstall(*, purge: bool) -> Setup:
     ]
     plan = plan_removals(wishes, record.load())
     shims = [name for name in COMMANDS if shim_interpreter(shim_dir() / name)]
-    if purge and state_dir().is_symlink():
-        plan.notes.append("The state folder is a link, so it is kept. Delete what it points to yourself.")
-        purge = False
-    return Setup(plan, shims, purge and state_dir().is_dir(), service, _present_hosts())
+    stored = [folder for folder in (state_dir(), record.folder()) if purge and folder.is_dir()]
+    for link in filter(Path.is_symlink, stored):
+        plan.notes.append(f"{tilde(link)} is a link, so it is kept. Delete what it points to yourself.")
+    doomed = tuple(folder for folder in stored if not folder.is_symlink())
+    return Setup(plan, shims, doomed, service, _present_hosts())
 
 
 def uninstall(setup: Setup) -> None:
@@ -133,6 +141,6 @@ def uninstall(setup: Setup) -> None:
         apply.apply_removals(setup.plan.edits)
     remove_shims(shim_dir())
     launcher.unlink_spare()
-    if setup.purge:
-        shutil.rmtree(state_dir())
+    for folder in setup.purge:
+        shutil.rmtree(folder)
     apply.remove_empty_folders(folders)

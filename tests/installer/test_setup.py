@@ -24,7 +24,8 @@ def test_an_empty_home_is_empty_again_after_a_purge(home):
     assert (shim_dir() / "crontab").exists()
     assert not (home / ".bash_profile").exists()
     uninstall()
-    assert state_dir().is_dir()
+    assert record.folder().is_dir()
+    assert not record.folder().is_relative_to(state_dir())
     uninstall(purge=True)
     assert tree(home) == {}
 
@@ -48,7 +49,7 @@ def test_files_come_back_without_a_sound_record(lived_in, damage):
     before = files()
     install()
     if damage == "lost":
-        shutil.rmtree(state_dir())
+        shutil.rmtree(record.folder())
     elif damage == "garbled":
         put(record.folder() / "record.json", '{"version": 1, "files": [3]}')
     else:

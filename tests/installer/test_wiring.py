@@ -12,7 +12,7 @@ from vitals.cli import install as cli
 from vitals_agents.hosts import HOSTS, by_name
 from vitals_core.errors import UsageError
 from vitals_core.paths import shim_dir, state_dir
-from vitals_installer import launcher, setup
+from vitals_installer import launcher, record, setup
 from vitals_installer.wiring import health
 
 OWN = '{"mcpServers": {"vitals": {"command": "/opt/vitals", "args": ["mcp"]}}}'
@@ -73,7 +73,7 @@ def test_without_the_record_only_ours_goes(lived_in):
     names = (".codex/config.toml", ".gemini/settings.json", ".claude/settings.json")
     before = [(lived_in / name).read_bytes() for name in names]
     install()
-    shutil.rmtree(state_dir())
+    shutil.rmtree(record.folder())
     uninstall()
     assert [(lived_in / name).read_bytes() for name in names] == before
     assert not any(

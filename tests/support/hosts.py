@@ -9,6 +9,7 @@ describes. The hosts come from the folders in VITALS_TEST_HOSTS, or else from PA
 """
 
 import contextlib
+import hashlib
 import json
 import os
 import shlex
@@ -39,6 +40,18 @@ def text_of(content):
     if isinstance(content, dict):
         return text_of(content.get("text") or content.get("content") or content.get("output") or "")
     return content
+
+
+def trust_codex_hooks(home):
+    """Store what Codex does when the user accepts each PreToolUse hook."""
+    file = home / ".codex/hooks.json"
+    with open(home / ".codex/config.toml", "a") as config:
+        for position, group in enumerate(json.loads(file.read_text())["hooks"]["PreToolUse"]):
+            hook = {"async": False, "timeout": 600, **group["hooks"][0]}
+            described = {"event_name": "pre_tool_use", "hooks": [hook]}
+            digest = hashlib.sha256(json.dumps(described, sort_keys=True, separators=(",", ":")).encode())
+            config.write(f'\n[hooks.state."{file}:pre_tool_use:{position}:0"]\n')
+            config.write(f'trusted_hash = "sha256:{digest.hexdigest()}"\n')
 
 
 class Run(NamedTuple):

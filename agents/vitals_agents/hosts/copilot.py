@@ -1,6 +1,6 @@
 """GitHub Copilot CLI. It runs the hooks in a project's Claude Code settings, but not the user's."""
 
-from vitals_agents.hosts.model import Host, Markers, Place
+from vitals_agents.hosts.model import Host, Markers, Place, PreTool
 
 HOST = Host(
     title="Copilot CLI",
@@ -35,4 +35,7 @@ HOST = Host(
     references=("${NAME}", "$NAME"),
     remove_server="copilot mcp remove {name}",
     server_options=(("type", "local"), ("tools", ["*"])),
+    pre_tool=PreTool(
+        "preToolUse", "{folder}/hooks/vitals.json", command_key="bash", timeout_key="timeoutSec", version=1
+    ),
 )

@@ -1,6 +1,6 @@
 """Cursor, from its documentation. It runs Claude Code's hooks only with its third-party setting on."""
 
-from vitals_agents.hosts.model import Host, Markers, Place
+from vitals_agents.hosts.model import Host, Markers, Place, PreTool
 
 HOST = Host(
     title="Cursor",
@@ -28,4 +28,5 @@ HOST = Host(
     ),
     instructions=(Place("{project}/AGENTS.md"), Place("{project}/.cursor/rules/*.mdc")),
     references=("${env:NAME}",),
+    pre_tool=PreTool("preToolUse", version=1, allow='{"permission":"allow"}'),
 )

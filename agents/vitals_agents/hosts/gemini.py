@@ -1,6 +1,6 @@
 """Gemini CLI. It does not read AGENTS.md."""
 
-from vitals_agents.hosts.model import Host, Markers, Place
+from vitals_agents.hosts.model import Host, Markers, Place, PreTool
 
 HOST = Host(
     title="Gemini CLI",
@@ -27,4 +27,5 @@ HOST = Host(
     references=("${NAME}", "$NAME"),
     remove_server="gemini mcp remove -s {scope} {name}",
     trailing_commas=False,
+    pre_tool=PreTool("BeforeTool", matcher="*", per_second=1000),
 )

@@ -1,6 +1,6 @@
 """Grok CLI, from its source and manual. It also loads much of Claude Code's and Cursor's setup."""
 
-from vitals_agents.hosts.model import Host, Markers, Place
+from vitals_agents.hosts.model import Host, Markers, Place, PreTool
 
 HOST = Host(
     title="Grok CLI",
@@ -37,4 +37,5 @@ HOST = Host(
     ),
     references=("${NAME}",),
     remove_server="grok mcp remove {name}",
+    pre_tool=PreTool(own_file="{folder}/hooks/vitals.json"),
 )

@@ -43,6 +43,23 @@ class Place(NamedTuple):
         return self.path.startswith("{project}")
 
 
+class PreTool(NamedTuple):
+    """How a host spells a hook that runs before every tool call."""
+
+    event: str = "PreToolUse"
+    own_file: str = ""
+    """Where a host that loads a whole folder gets a file of ours. Otherwise, its first place for hooks."""
+    matcher: str = ""
+    command_key: str = "command"
+    timeout_key: str = "timeout"
+    per_second: int = 1
+    """The timeout's units in one second."""
+    version: int = 0
+    """The top-level `version` that the file needs, if any."""
+    allow: str = ""
+    """What a hook must print to allow a call, where silence may block it."""
+
+
 class Host(NamedTuple):
     """The first place of each kind is the one to write to, where the host has one at user level.
 
@@ -78,6 +95,7 @@ class Host(NamedTuple):
     """For a host that strips a server's environment, the entry's field that lists what to pass on."""
     writable_folders: Place | None = None
     """The list of folders that its sandbox may write. `key` is the dotted way to it."""
+    pre_tool: PreTool = PreTool()
 
     @property
     def name(self) -> str:

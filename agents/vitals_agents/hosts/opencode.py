@@ -1,6 +1,6 @@
 """OpenCode. It merges its config files, and its hooks are plugins that it loads itself."""
 
-from vitals_agents.hosts.model import Host, Markers, Place
+from vitals_agents.hosts.model import Host, Markers, Place, PreTool
 
 HOST = Host(
     title="OpenCode",
@@ -38,4 +38,5 @@ HOST = Host(
     references=("{env:NAME}",),
     merges_servers=True,
     server_options=(("type", "local"), ("enabled", True)),
+    pre_tool=PreTool("tool.execute.before", "{folder}/plugins/vitals.js"),
 )

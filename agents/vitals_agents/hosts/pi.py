@@ -1,6 +1,6 @@
 """pi. Its hooks are extensions that it loads itself, and releases before 0.99 ignore `mcp.json`."""
 
-from vitals_agents.hosts.model import Host, Markers, Place
+from vitals_agents.hosts.model import Host, Markers, Place, PreTool
 
 HOST = Host(
     title="pi",
@@ -32,4 +32,5 @@ HOST = Host(
     remove_server="pi mcp remove {name}",
     # Without this the model is not shown the server's tools.
     server_options=(("exposure", "direct"),),
+    pre_tool=PreTool("tool_call", "{folder}/extensions/vitals.ts"),
 )

@@ -1,6 +1,6 @@
 """Qwen Code. Its settings look like Gemini CLI's, but its hooks and logs differ."""
 
-from vitals_agents.hosts.model import Host, Markers, Place
+from vitals_agents.hosts.model import Host, Markers, Place, PreTool
 
 HOST = Host(
     title="Qwen Code",
@@ -31,4 +31,5 @@ HOST = Host(
     references=("${NAME}", "$NAME"),
     remove_server="qwen mcp remove -s {scope} {name}",
     trailing_commas=False,
+    pre_tool=PreTool(matcher="*"),
 )

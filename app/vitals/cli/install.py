@@ -20,35 +20,41 @@ if TYPE_CHECKING:
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Go ahead without asking.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the plan with its diffs, and change nothing.")]
 Shims = Annotated[bool, typer.Option("--shims", help="Gate crontab, systemctl and launchctl for agents.")]
+Hooks = Annotated[bool, typer.Option("--hooks", help="Check each tool call against the policy and budgets.")]
 Service = Annotated[bool, typer.Option("--service", help="Also journal changes that go round the shims.")]
 Hosts = Annotated[
     list[str] | None,
     typer.Option("--host", metavar="HOST", help="Wire only this host, even if it is not found. Repeatable."),
 ]
-Purge = Annotated[bool, typer.Option("--purge", help="Also delete every snapshot and the journal.")]
+Purge = Annotated[bool, typer.Option("--purge", help="Also delete snapshots, the journal and file copies.")]
 
 # The menu's lines, by the field of Choices that each sets. The first is the default.
 _EXTRAS = {
     "shims": "refuse scheduler changes until the agent has looked, and journal them (recommended)",
+    "hooks": "check each tool call against your policy and budgets, and add Claude Code's status line",
     "service": "run in the background and journal the changes that go round the shims",
 }
 
 
 def install(
     shims: Shims = False,
+    hooks: Hooks = False,
     service: Service = False,
     host: Hosts = None,
     yes: Yes = False,
     dry_run: DryRun = False,
 ) -> None:
-    """Give every agent host the MCP server and the skill; optionally add the shims and the service."""
+    """Give every agent host the MCP server and the skill; optionally add shims, hooks and the service."""
     from vitals_installer import service_unit, setup, shells
+    from vitals_installer.wiring import codex_trust
     from vitals_snapshots.history import take_snapshot
 
     with _explained("install"):
         earlier = setup.installed()
-        choices = setup.Choices(shims or earlier.shims, service or earlier.service, _named(host or []))
-        if _on_a_terminal() and not (shims or service or yes or dry_run):
+        choices = setup.Choices(
+            shims or earlier.shims, hooks or earlier.hooks, service or earlier.service, _named(host or [])
+        )
+        if _on_a_terminal() and not (shims or hooks or service or yes or dry_run):
             choices = _from_menu(choices)
         planned = setup.plan_install(choices)
         if planned.hosts:
@@ -72,6 +78,8 @@ def install(
     elif shells.script_path(shell).exists():
         typer.echo("Start agents from a new shell. To get the shims in this one, run:")
         typer.echo(f"    {printable(shells.source_command(shell))}")
+    if codex_trust.is_skipped():
+        typer.echo(f"Codex is not guarded until you say so. {codex_trust.ADVICE}")
 
 
 def uninstall(yes: Yes = False, purge: Purge = False, dry_run: DryRun = False) -> None:
@@ -183,8 +191,9 @@ def _show_plan(planned: "Setup", shim_verb: str) -> None:
         rows.insert(0, (shim_verb, tilde(shim_dir()), f"shims for {', '.join(planned.shims)}"))
     if planned.service:
         rows.append(("start" if shim_verb == "write" else "stop", "the vitals service", ""))
-    if planned.purge:
-        rows.append(("delete", tilde(state_dir()), "every snapshot and the journal, for good"))
+    for folder in planned.purge:
+        held = "every snapshot and the journal" if folder == state_dir() else "the copies of edited files"
+        rows.append(("delete", tilde(folder), f"{held}, for good"))
     width = max(len(path) for _, path, _ in rows)
     typer.echo("Plan:")
     for verb, path, purpose in rows:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 from shlex import quote
+from typing import Any
 
 from vitals_agents.hosts import Host, Place, claude_code
 from vitals_core.paths import shim_dir, state_dir, tilde
@@ -17,10 +18,14 @@ def wishes(host: Host) -> list[Wish]:
     return [*found, _writable(host, host.writable_folders)] if host.writable_folders else found
 
 
+def hook_keys(place: Place, event: str) -> list[str]:
+    return [place.key] if place.shape == "listed" else [place.key, event]
+
+
 def hook_wish(host: Host, event: str, entry: dict[str, object], purpose: str) -> Wish:
     """One item in an event's list of hooks. Its command must end in `shell_file.MARK`."""
     place = host.hooks[0]
-    keys = [place.key, event]
+    keys = hook_keys(place, event)
     add = partial(_add_hook, place.syntax, keys, entry)
     return Wish(
         host.locate(place.path), kinds.setting("hook", place.syntax, keys), purpose, add, "", (host.title,)
@@ -38,18 +43,23 @@ def _path_hook(host: Host) -> Wish:
 
 
 def _add_hook(syntax: str, keys: Sequence[str], entry: dict[str, object], text: str | None) -> str:
-    edit = kinds.editor(syntax)
-    if text is not None:
-        if set(_our_commands([entry])) == set(_our_commands(edit.get(text, keys))):
-            return text  # With any matcher or timeout that the user gave it.
-        text = kinds.remove_hooks(edit, text, keys)
-    return str(edit.append(text, keys, entry))
+    edit, (wanted,) = kinds.editor(syntax), our_hooks([entry])
+    items = edit.get(text, keys)
+    ours = our_hooks(items)
+    if {hook["command"] for hook in ours} == {wanted["command"]}:
+        return str(text)  # With any matcher or timeout that the user gave it.
+    if ours and syntax != "toml":
+        # In place, because Codex files its trust in each hook, the user's too, by position.
+        for hook in ours:
+            hook["command"] = wanted["command"]
+        return str(edit.put(text, keys, items))
+    return str(edit.append(text and kinds.remove_hooks(edit, text, keys), keys, entry))
 
 
-def _our_commands(items: object) -> list[str]:
+def our_hooks(items: object) -> list[dict[str, Any]]:
     entries = [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
-    own = [entry["command"] for entry in entries if kinds.is_our_command(entry)]
-    return own + [command for entry in entries for command in _our_commands(entry.get("hooks"))]
+    own = [entry for entry in entries if kinds.is_our_command(entry)]
+    return own + [hook for entry in entries for hook in our_hooks(entry.get("hooks"))]
 
 
 def _writable(host: Host, place: Place) -> Wish:

@@ -5,14 +5,14 @@ import os
 import shutil
 from collections.abc import Iterator
 
-from vitals_agents.hosts import HOSTS, Host
+from vitals_agents.hosts import HOSTS, Host, codex
 from vitals_core.errors import VitalsError, cause
 from vitals_core.inventory import Finding, Severity
 from vitals_core.paths import tilde
 from vitals_installer import kinds, shells, skill
-from vitals_installer.editors import own_file
+from vitals_installer.editors import json_file, own_file
 from vitals_installer.plan import Wish, read_text
-from vitals_installer.wiring import agent_shell, servers
+from vitals_installer.wiring import agent_shell, codex_trust, guard, servers
 
 _INSTALL = "vitals install"
 
@@ -33,6 +33,40 @@ def findings() -> Iterator[Finding]:
         yield Finding("gate", "info", f"the MCP server and the skill are wired into {', '.join(wired)}")
     if unwired:
         yield Finding("gate", "info", f"vitals is not wired into {', '.join(unwired)}", _INSTALL)
+    yield from _guards()
+
+
+def _guards() -> Iterator[Finding]:
+    present = list(filter(Host.is_installed, HOSTS))
+    faults = {host.title: list(_guard(host)) for host in present if guard.is_wired(host)}
+    for found in faults.values():
+        yield from found
+    if sound := [title for title, found in faults.items() if not found]:
+        yield Finding("gate", "info", f"the guard checks tool calls in {', '.join(sound)}")
+    if faults and (bare := [host.title for host in present if host.title not in faults]):
+        yield Finding("gate", "info", f"the guard is not in {', '.join(bare)}", f"{_INSTALL} --hooks")
+
+
+def _guard(host: Host) -> Iterator[Finding]:
+    wish = guard.hook_wish(host)
+    file = tilde(wish.path)
+    edit = f"${{EDITOR:-vi}} {file}"
+    try:
+        text = read_text(wish.path) or ""
+        if host.hooks[0].syntax == "json":
+            json.loads(text.removeprefix("\ufeff"))
+        if wish.add(text) != text:
+            message = (
+                f"the guard's hook in {file} is out of date or runs another vitals, so it may check nothing"
+            )
+            yield _about(host, "warning", message, f"{_INSTALL} --hooks")
+        elif host is codex.HOST and codex_trust.is_skipped():
+            message = f"it skips the guard's hook, which is untrusted or turned off. {codex_trust.ADVICE}"
+            yield _about(host, "warning", message, "codex")
+        elif host.hooks[0].syntax.startswith("json") and json_file.get(text, ["disableAllHooks"]) is True:
+            yield _about(host, "warning", f"disableAllHooks in {file} turns the guard off", edit)
+    except (OSError, ValueError, VitalsError) as error:
+        yield _about(host, "warning", f"the guard's hook in {file} cannot be read: {cause(error)}", edit)
 
 
 def _about(host: Host, severity: Severity, message: str, fix: str = "") -> Finding:

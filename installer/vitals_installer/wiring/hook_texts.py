@@ -1,0 +1,74 @@
+"""What starts `vitals hook HOST`. None of it may block a tool when vitals is gone, crashes or hangs."""
+
+import json
+import shlex
+from collections.abc import Sequence
+
+from vitals_agents.hosts import Host
+from vitals_installer.editors import own_file, shell_file
+
+SECONDS = 10
+
+_PLUGIN = """\
+// @MARK@
+import { spawnSync } from "node:child_process";
+
+const [program, ...argv] = @ARGV@;
+
+// The reason to block, if there is one. A throw would block the tool too, so none gets out.
+function objection(describeCall) {
+  try {
+    const input = JSON.stringify(describeCall());
+    const guard = spawnSync(program, argv, { input, encoding: "utf8", timeout: @MS@, killSignal: "SIGKILL" });
+    return guard.status === 2 ? guard.stderr.trim() || "vitals blocked this call." : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+"""
+
+_HANDLERS = {
+    "pi": """\
+export default (pi) => {
+  pi.on("tool_call", (event, ctx) => {
+    const reason = objection(() => ({
+      ...event,
+      cwd: ctx.cwd,
+      log: ctx.sessionManager?.getSessionFile?.(),
+      sessionId: ctx.sessionManager?.getSessionId?.(),
+    }));
+    return reason ? { block: true, reason } : undefined;
+  });
+};
+""",
+    "opencode": """\
+export const Vitals = async (project) => ({
+  "tool.execute.before": async (call, output) => {
+    const reason = objection(() => ({ ...call, args: output.args, cwd: project.directory }));
+    if (reason) throw new Error(reason);
+  },
+});
+""",
+}
+
+
+def plugin(host: Host, program: Sequence[str]) -> str:
+    text = _PLUGIN.replace("@MARK@", own_file.MARK).replace("@MS@", str(SECONDS * 1000))
+    return text.replace("@ARGV@", json.dumps([*program, "hook", host.name])) + _HANDLERS[host.name]
+
+
+def command(host: Host, program: Sequence[str], mark: str = shell_file.MARK) -> str:
+    """Its own sh, because a host may hand the line to the user's shell or add a redirection to it."""
+    allow = f"echo {shlex.quote(host.pre_tool.allow)}" if host.pre_tool.allow else "true"
+    call = shlex.join([*program, "hook", host.name])
+    return shlex.join(["/bin/sh", "-c", f"{call} || {{ [ $? = 2 ] && exit 2; {allow}; }}  {mark}"])
+
+
+def program_in(command: str) -> list[str]:
+    """The words that start vitals in a hook's command, or none if it has another form."""
+    try:
+        words = shlex.split(shlex.split(command)[2], comments=True)
+        return words[: words.index("hook")]
+    except (ValueError, IndexError):
+        return []
