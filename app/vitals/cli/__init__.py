@@ -17,6 +17,7 @@ from vitals.cli import (
     install,
     look,
     loops,
+    notify,
     policy,
     retire,
     reverting,
@@ -37,7 +38,7 @@ GROUPS: dict[str, list[Callable[..., None] | typer.Typer]] = {
         *(changes.snapshot, changes.snapshots, changes.verify, changes.prune),
     ],
     "Agents": [cost.cost, sessions.sessions, burnout.burnout, loops.loops, health.health, trace.trace],
-    "Limit": [policy.policy, approvals.approvals],
+    "Limit": [notify.notify, policy.policy, approvals.approvals],
     "Set up": [install.install, install.uninstall, service.service, setup.run, setup.demo],
 }
 HIDDEN: list[Callable[..., None] | typer.Typer] = [setup.shims, setup.mcp]

@@ -9,7 +9,10 @@ from vitals.cli.output import AsJson, show
 
 service = typer.Typer(name="service", help="The optional background loop.", no_args_is_help=True)
 
-STEPS: tuple[tuple[str, str, float], ...] = ()
+STEPS: tuple[tuple[str, str, float], ...] = (
+    ("alerts", "vitals_gatekeeper.alerts.rounds:run", 120),
+    ("jobs", "vitals.reports.notify:check_jobs", 600),
+)
 """The app's own periodic steps: a name, "module:function", and the seconds between runs."""
 
 

@@ -14,6 +14,7 @@ from vitals_core.paths import state_dir
 from vitals_core.redact import shown
 from vitals_core.times import iso, local_of_iso
 from vitals_core.words import capped, clipped, counted
+from vitals_gatekeeper import alerts
 from vitals_gatekeeper.gate.callers import Caller
 from vitals_gatekeeper.gate.looks import Look, look
 
@@ -33,6 +34,11 @@ def of_look(seen: Look, scanned: Inventory, *, stamped: bool) -> dict[str, Any]:
     machine = _machine(seen, scanned, time.time())
     with contextlib.suppress(OSError):
         write_record(state_dir() / "summary.json", _CACHE_VERSION, machine)
+    if alerts.is_on():
+        from vitals.reports import notify
+
+        with contextlib.suppress(OSError):
+            notify.notice_broken(seen.sources, scanned)
     return machine | {
         "last_7_days": recent.report(time.time()),
         "snapshot": seen.snapshot,

@@ -4,6 +4,7 @@ from typing import NoReturn
 
 from vitals_core import config
 from vitals_core.errors import VitalsError
+from vitals_gatekeeper import alerts
 from vitals_gatekeeper.gate import callers, messages, races
 from vitals_gatekeeper.gate.passage import Refused, Summary, admitted, run_journaled
 from vitals_gatekeeper.gate.request import Request, refilled, with_input
@@ -27,6 +28,7 @@ def gate(real: Real, call: Call, summary: Summary) -> NoReturn:
         why = str(error) if isinstance(error, VitalsError) else messages.trouble(error)
         messages.say([messages.not_done(real.command, why)])
         status = REFUSED
+    alerts.notice_wipes()
     if real.command == "crontab":
         races.linger()
     exit_as(status)

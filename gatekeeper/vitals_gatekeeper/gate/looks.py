@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from vitals_core.errors import VitalsError
+from vitals_gatekeeper import alerts
 from vitals_gatekeeper.gate import messages, stamps
 from vitals_gatekeeper.gate.callers import Caller
 from vitals_gatekeeper.gate.stamps import Stamp
@@ -35,6 +36,7 @@ def look(caller: Caller | None) -> Look:
     except (OSError, VitalsError) as error:
         sources = sources or history.capture(all_sources())
         return Look(sources, None, previous, [], messages.trouble(error))
+    alerts.notice_wipes()
     return Look(
         sources,
         seen.snapshot,

@@ -1,0 +1,30 @@
+"""The service's frequent step, which is light while alerts are off."""
+
+import time
+
+from vitals_gatekeeper import alerts
+
+
+def run() -> None:
+    if not alerts.is_on():
+        return
+    from vitals_gatekeeper.alerts import delivery, outbox
+
+    try:
+        alerts.notice_wipes()
+        _check_budgets()
+    finally:
+        delivery.send_waiting()
+        outbox.prune(time.time())
+
+
+def _check_budgets() -> None:
+    import contextlib
+
+    from vitals_agents.index import database, prices
+    from vitals_gatekeeper.guard import budgets
+
+    if limits := budgets.load():
+        with contextlib.closing(database.connect()) as db:
+            prices.prepare(db, look_up=False)
+            budgets.standings(db, limits, time.time())
