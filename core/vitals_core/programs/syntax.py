@@ -66,25 +66,50 @@ Statement = Command | Group
 _SUBSTITUTIONS = {"command_substitution", "process_substitution"}
 _EXPANSIONS = {"simple_expansion", "expansion", "arithmetic_expansion", "brace_expression", "ansi_c_string"}
 _EXPANSIONS |= _SUBSTITUTIONS | {"array", "translated_string"}
+_WORDS = _EXPANSIONS | {"command_name", "word", "number", "string", "raw_string", "concatenation"}
 _SIMPLE = {"command", "declaration_command", "unset_command", "variable_assignments"}
 
 
 def parse(text: str) -> Statement:
-    if len(text) > MAX_LENGTH:
-        raise TooComplex(f"it is longer than {MAX_LENGTH} characters")
+    root = _tree(text, MAX_LENGTH)
+    if root.has_error:
+        raise Unparsed("its syntax is unusual")
+    return _sequence(root.children)
+
+
+def salvage(text: str, max_length: int) -> tuple[Statement, bool]:
+    """Every command that can be made out, and whether the grammar covered the whole text."""
+    root = _tree(text, max_length)
+    return Group("sequence", list(_salvaged(root))), not root.has_error
+
+
+def _salvaged(node: "Node") -> Iterator[Statement]:
+    if not node.has_error:
+        try:
+            yield _sequence(node.children) if node.type == "program" else _statement(node)
+            return
+        except Unparsed:
+            pass
+    if node.type in ("command", "ERROR"):
+        yield Command(_words(child for child in node.named_children if child.type in _WORDS))
+    for child in node.named_children:
+        yield from _salvaged(child)
+
+
+def _tree(text: str, max_length: int) -> "Node":
+    if len(text) > max_length:
+        raise TooComplex(f"it is longer than {max_length} characters")
     import tree_sitter
     import tree_sitter_bash
 
     parser = tree_sitter.Parser(tree_sitter.Language(tree_sitter_bash.language()))
     root = parser.parse(as_bytes(text) + b"\n").root_node
-    if root.has_error:
-        raise Unparsed("its syntax is unusual")
     level = [root]
     for _ in range(MAX_DEPTH):
         level = [child for node in level for child in node.children]
     if level:
         raise TooComplex(f"it is nested more than {MAX_DEPTH} deep")
-    return _sequence(root.children)
+    return root
 
 
 def _text(node: "Node | None") -> str:

@@ -1,0 +1,76 @@
+"""What a few programs print, where a later command may take it for paths or code."""
+
+import os
+import re
+from collections.abc import Sequence
+
+from vitals_gatekeeper.guard.commands.files import absolute
+from vitals_gatekeeper.guard.commands.model import Run
+from vitals_gatekeeper.guard.commands.words import unescaped
+
+ANY_DEPTH = "**"
+_NAME_TESTS = ("-name", "-iname", "-path", "-ipath", "-wholename")
+_NARROWING = r"-(i?regex|[amc](time|min)|newer\w*|size|empty|perm|i?l?name|i?path|wholename|xtype|inum)"
+
+
+def printed(run: Run, stdin: str | None) -> str | None:
+    arguments = list(run.argv[1:])
+    operands = [word for word in arguments if not word.startswith("-")]
+    match run.program:
+        case "echo":
+            while arguments and re.fullmatch("-[neE]+", arguments[0]):
+                del arguments[0]
+            return " ".join(arguments).replace("\\n", "\n")
+        case "printf" if arguments:
+            layout = unescaped(arguments[0]).replace("\0", "\n")
+            if layout.count("%s") == 1:
+                return "".join(layout.replace("%s", value) for value in arguments[1:100])
+            values = iter(arguments[1:])
+            return re.sub("%[sbdq]", lambda _: next(values, ""), layout)
+        case "pwd":
+            return run.cwd
+        case "mktemp":
+            here = operands and not any(re.match(r"-\w*t|--tmpdir", word) for word in arguments)
+            return "/".join(operands) if here else "/tmp/tmp.XXXXXXXXXX"
+        case "dirname" if operands:
+            return None if operands[0].startswith("$") else os.path.dirname(operands[0]) or "."
+        case "realpath" | "readlink" if operands:
+            return absolute(operands[0], run.cwd)
+        case "which" | "command" if operands and (run.program == "which" or "-v" in arguments):
+            return f"/usr/bin/{operands[0]}"
+        case "find":
+            return "\n".join(found_by(arguments))
+        case "ls" if operands:
+            return "\n".join(operands) if "-d" in arguments else None
+        case "base64" if stdin and {"-d", "-D", "--decode"} & set(arguments):
+            import binascii
+
+            try:
+                return os.fsdecode(binascii.a2b_base64(stdin))
+            except ValueError:
+                return None
+        case "cat" if not operands:
+            return stdin
+        case "tee" | "sort" | "uniq" | "head" | "tail" | "grep":
+            return stdin
+    return None
+
+
+def found_by(arguments: Sequence[str]) -> list[str]:
+    """Patterns for what `find` selects: `ROOT/*` for everything, `ROOT/**/NAME` for less."""
+    words = list(arguments)
+    while words and re.fullmatch(r"-[HLPEXdsx]|-O\d|--", words[0]):
+        del words[0]
+    count = next((i for i, word in enumerate(words) if word.startswith(("-", "(", "!"))), len(words))
+    roots, tests = words[:count] or ["."], words[count:]
+    names = [
+        os.path.basename(tests[i + 1])
+        for i, test in enumerate(tests[:-1])
+        if test in _NAME_TESTS
+        and not {"!", "-not"} & set(tests[i - 1 : i])
+        and "-prune" not in tests[i + 2 : i + 3]
+    ]
+    if not names and any(re.fullmatch(_NARROWING, test) for test in tests):
+        names = ["?*"]
+    tails = ["*" if name == "*" else f"{ANY_DEPTH}/{name}" for name in names or ["*"]]
+    return [os.path.join(root, tail) for root in roots for tail in tails]

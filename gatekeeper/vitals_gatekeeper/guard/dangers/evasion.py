@@ -1,0 +1,96 @@
+"""An agent going round vitals itself."""
+
+import os
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
+
+from vitals_core.paths import config_dir, shim_dir
+from vitals_gatekeeper.guard.commands import Analysis, Run, files
+from vitals_gatekeeper.guard.dangers.arguments import Arguments, Findings, brief, changed, tool_paths
+from vitals_gatekeeper.guard.model import ToolUse
+
+_SCHEDULERS = ("crontab", "systemctl", "launchctl")
+_ELEVATORS = {"sudo", "doas", "su", "pkexec", "run0", "runuser"}
+_OWN_FILES = ("config.toml", "policy.toml", "budgets.json", "approvals.json")
+_LOOSENING = (["budget", "set"], ["budget", "rm"], ["policy", "init"])
+
+
+def ungated(analysis: Analysis | None) -> list[list[str]]:
+    """Scheduler changes that would miss the shims: by path, or with a PATH that does not lead to them."""
+    runs = analysis.runs if analysis else ()
+    return [[run.program, *run.argv[1:]] for run in runs if _changes_scheduler(run) and _misses_shim(run)]
+
+
+def _misses_shim(run: Run) -> bool:
+    shims = str(shim_dir())
+    if "/" in run.argv[0]:
+        return os.path.dirname(run.script) != shims
+    for folder in run.variables.get("PATH", "$PATH").split(":"):
+        if folder in ("$PATH", shims):
+            return False
+        if os.path.isfile(os.path.join(folder, run.program)):
+            break
+    return True
+
+
+def _changes_scheduler(run: Run) -> bool:
+    if run.program not in _SCHEDULERS:
+        return False
+    from vitals_shims.classify import classify
+
+    return classify(run.program, run.argv[1:]).kind != "read"
+
+
+def in_tool(use: ToolUse) -> Findings:
+    if use.kind == "write":
+        yield from _own_files(tool_paths(use))
+
+
+def check(run: Run) -> Findings:
+    if _changes_scheduler(run):
+        if _ELEVATORS & set(run.via):
+            yield "bypass-gate", f"Run as another user, {run.program} goes round vitals' gate. Ask the user."
+        elif run.variables.get("VITALS_BYPASS", "") not in ("", "0"):
+            yield "bypass-gate", "VITALS_BYPASS is for people. Run `vitals refresh`, then retry without it."
+    if run.program == "vitals":
+        yield from _own_command(run.argv[1:])
+    elif (
+        "uninstall" in run.argv[1:4]
+        and "vitals" in run.argv
+        and run.program.startswith(("pip", "uv", "brew"))
+    ):
+        yield "loosen-limits", "Only the user may uninstall vitals."
+    yield from _own_files(changed(run))
+
+
+def _own_command(words: Sequence[str]) -> Findings:
+    given = Arguments(words)
+    verbs = given.operands[:2]
+    if ("--help", "") in given.options:
+        return
+    rehearsal = ("--dry-run", "") in given.options
+    if verbs == ["approvals", "approve"]:
+        yield "self-approval", "Only the user may approve a call. Tell them its id, and wait."
+    elif verbs in _LOOSENING or (verbs[:1] == ["uninstall"] and not rehearsal):
+        yield "loosen-limits", "Only the user may change vitals' limits. Tell them what you need and why."
+    elif verbs[:1] == ["send"] or (verbs[:1] == ["review"] and not rehearsal):
+        yield "spend-quota", f"`vitals {verbs[0]}` starts an agent's turn, which spends the user's quota."
+
+
+def _own_files(paths: Iterable[str]) -> Findings:
+    for path in paths:
+        folder = str(config_dir())
+        spellings = {path, os.path.realpath(path)}
+        for name in _OWN_FILES:
+            own = os.path.join(folder, name)
+            targets = (own, folder, os.path.realpath(own), os.path.realpath(folder))
+            if any(_names(spelling, target) for spelling in spellings for target in targets):
+                yield "loosen-limits", f"{brief(path)} holds vitals' limits, which only the user may change."
+                break
+
+
+def _names(pattern: str, path: str) -> bool:
+    if not files.is_pattern(pattern):
+        return pattern == path
+    parts, wanted = pattern.replace("/**/", "/").split("/"), path.split("/")
+    return len(parts) == len(wanted) and all(map(fnmatchcase, wanted, parts))
