@@ -41,7 +41,8 @@ def _chime() -> None:
     """A machine with no sound has still been told."""
     for player in _PLAYERS:
         with contextlib.suppress(VitalsError):
-            return _run(list(player))
+            _run(list(player))
+            break
 
 
 def _run(argv: list[str]) -> None:
