@@ -24,6 +24,7 @@ class Config(NamedTuple):
     loops_edits: int = 10
     loops_reverts: int = 6
     loops_ssh: int = 10
+    loops_notice: bool = False
     approvals_window: float = 600
     problems: tuple[str, ...] = ()
 
@@ -69,6 +70,7 @@ KEYS: dict[str, Callable[[Any], object]] = {
     "loops.edits": _repeats,
     "loops.reverts": _repeats,
     "loops.ssh": _repeats,
+    "loops.notice": _switch,
     "approvals.window": _duration,
 }
 # Sections whose keys the user names. The packages that use them read them with `entries`.

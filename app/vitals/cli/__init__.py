@@ -41,7 +41,7 @@ GROUPS: dict[str, list[Callable[..., None] | typer.Typer]] = {
     "Limit": [notify.notify, policy.policy, approvals.approvals],
     "Set up": [install.install, install.uninstall, service.service, setup.run, setup.demo],
 }
-HIDDEN: list[Callable[..., None] | typer.Typer] = [setup.shims, setup.mcp]
+HIDDEN: list[Callable[..., None] | typer.Typer] = [setup.shims, setup.mcp, setup.hook]
 
 
 def _root(

@@ -51,6 +51,13 @@ def mcp() -> None:
     serve()
 
 
+def hook(host: Annotated[str, typer.Argument(help="The agent host, such as claude-code or codex.")]) -> None:
+    """Judge the tool call that a host sends on stdin, and answer in that host's protocol."""
+    from vitals.hook import main
+
+    main([host])
+
+
 def demo() -> None:
     """Watch a refusal, a change, a wipe and an undo, on a throwaway crontab."""
     from vitals.demo import play

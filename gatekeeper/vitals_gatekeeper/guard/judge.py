@@ -1,0 +1,165 @@
+"""Put a tool call to the policy, the gate's freshness check, the budgets and the loop notice, in turn."""
+
+import contextlib
+import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from vitals_core import paths
+from vitals_core.errors import VitalsError, cause
+from vitals_core.redact import shown
+from vitals_core.words import clipped
+from vitals_gatekeeper.guard import policy, protocols, tools
+from vitals_gatekeeper.guard.model import Decision, ToolUse
+from vitals_gatekeeper.guard.payloads import Call
+from vitals_gatekeeper.guard.protocols import Ruling
+
+if TYPE_CHECKING:
+    from vitals_gatekeeper.gate.callers import Caller
+
+# These run other hosts' hooks as well as their own, so one call can come here several times.
+_BORROWERS = ("grok", "cursor", "copilot")
+_ECHO_SECONDS = 10
+
+
+def judge(call: Call, wired_as: str, settle: Callable[[Ruling], None]) -> None:
+    """`settle` gets the ruling so far after each step, so that a slow step loses only its own say."""
+    decision = policy.decide(call.use)
+    ruling, outcome = Ruling(notes=decision.notes), "allowed"
+    if decision.answer != "allow":
+        try:
+            ruling, outcome = _by_policy(call, decision, settle)
+        except Exception as error:
+            ruling = ruling.noting(f"this call needs approval, but could not be held for it: {fault(error)}")
+    settle(ruling)
+    steps = (("freshness", _by_freshness), ("budget", _by_budgets), ("loop", _by_loops))
+    for name, step in steps if ruling.answer != "deny" else ():
+        try:
+            said = step(call, decision)
+        except Exception as error:
+            said = Ruling(notes=[f"the {name} check was skipped: {fault(error)}"])
+        ruling = (said if said.answer == "deny" else ruling)._replace(notes=(*ruling.notes, *said.notes))
+        settle(ruling)
+        if said.answer == "deny":
+            decision, outcome = Decision("deny", name, said.reason), "denied"
+            break
+    if decision.rule or ruling.notes:
+        _record(call.use, wired_as, decision._replace(notes=ruling.notes), outcome)
+
+
+def fault(error: Exception) -> str:
+    if isinstance(error, OSError):
+        return shown(
+            f"{paths.tilde(str(error.filename))}: {cause(error)}" if error.filename else cause(error)
+        )
+    text = (
+        str(error) if isinstance(error, VitalsError) else f"internal error ({type(error).__name__}: {error})"
+    )
+    return clipped(shown(text), 300)
+
+
+def _by_policy(call: Call, decision: Decision, settle: Callable[[Ruling], None]) -> tuple[Ruling, str]:
+    why = f"{decision.reason.rstrip('.')} (rule {decision.rule})."
+    if decision.answer == "deny":
+        return Ruling("deny", f"not run: {why}", decision.notes), "denied"
+    from vitals_gatekeeper.guard import approvals
+
+    if approvals.is_approved(call.use):
+        return Ruling(notes=decision.notes), "approved"
+    if approvals.is_denied(call.use):
+        return Ruling("deny", f"not run: {why} The owner refused this call. Do not retry it."), "refused"
+    if call.can_prompt:
+        return Ruling("ask", why, decision.notes), "prompted"
+    request = approvals.request(call.use, decision)
+    cure = f"Ask the owner to run `vitals approvals approve {request.id}` in their own terminal"
+    ruling = Ruling("deny", f"not run: {why} {cure}, then retry the same call.", decision.notes)
+    settle(ruling)
+    if request.is_new:
+        with contextlib.suppress(Exception):
+            from vitals_gatekeeper import alerts
+
+            waits = f"{call.use.host} waits for approval (rule {decision.rule})"
+            alerts.raise_alert("approval", request.id, f"{waits}: vitals approvals approve {request.id}")
+    return ruling, f"held as {request.id}"
+
+
+def _by_freshness(call: Call, decision: Decision) -> Ruling:
+    use = call.use
+    if not decision.ungated and use.kind != "schedule":
+        return Ruling()
+    from vitals_gatekeeper.guard import freshness
+
+    caller = freshness.shell_of(use.host, use.session)
+    if use.kind == "schedule":
+        found = freshness.of_own_scheduler(caller)
+    else:
+        found = freshness.check(caller, freshness.scopes_of(decision.ungated))
+    if found.stale:
+        cure = "Run `vitals refresh` by itself, or call vitals_summary, then retry."
+        return Ruling("deny", f"not run: this changes scheduled jobs, and {found.stale}. {cure}")
+    return Ruling(notes=[found.note] if found.note else ())
+
+
+def _by_budgets(call: Call, _: Decision) -> Ruling:
+    from vitals_gatekeeper.guard import budgets, session_logs
+
+    if not budgets.load() or tools.only_asks_vitals(call.use):
+        return Ruling()
+    verdict = budgets.check(call.use.host, call.use.session, call.folder, session_logs.of(call))
+    notes = [verdict.warning.removeprefix("vitals: ")] if verdict.warning else []
+    return (
+        Ruling("deny", verdict.block.removeprefix("vitals: "), notes)
+        if verdict.block
+        else Ruling(notes=notes)
+    )
+
+
+def _by_loops(call: Call, _: Decision) -> Ruling:
+    if not call.use.session or not os.path.exists(paths.config_file()):
+        return Ruling()
+    from vitals_core import config
+
+    if not config.load().loops_notice or tools.only_asks_vitals(call.use):
+        return Ruling()
+    from vitals_gatekeeper.guard import loop_notice
+
+    notice = loop_notice.notice(call)
+    if notice and call.use.host not in protocols.PASS_ON_NOTES:
+        return Ruling("deny", f"{notice} This call was held back only to tell you so, and a retry will pass.")
+    return Ruling(notes=[notice] if notice else ())
+
+
+def _record(use: ToolUse, wired_as: str, decision: Decision, outcome: str) -> None:
+    from vitals_gatekeeper.guard import decisions
+
+    if use.host in _BORROWERS:
+        from vitals_gatekeeper.guard import once
+
+        key = [use.host, use.cwd, use.command or use.paths or use.tool, outcome]
+        with contextlib.suppress(OSError):
+            if not once.claim("echoes", key, wired_as, _ECHO_SECONDS):
+                return
+    decisions.record(use, decision, outcome)
+
+
+def preview(command: str, caller: "Caller", cwd: str) -> dict[str, Any]:
+    """What the policy and the gate would say to a shell command, as redacted JSON values. Changes nothing.
+
+    `gate` is "pass" or "refuse", or None where the command changes no schedule. The gate's checks on a
+    new crontab's content, for wipes and races, can be made only when the command runs.
+    """
+    from vitals_gatekeeper.guard import commands, freshness
+
+    use = ToolUse(caller.actor.host or "", "Bash", "shell", {"command": command}, cwd, command)
+    decision = policy.decide(use)
+    runs = [[run.program, *run.argv[1:]] for run in commands.analyse(command, cwd).runs]
+    scopes = freshness.scopes_of(runs)
+    found = freshness.check(caller, scopes)
+    return {
+        "decision": decision.answer,
+        "rule": decision.rule,
+        "reason": decision.reason,
+        "gate": ("refuse" if found.stale else "pass") if scopes else None,
+        "gate_reason": found.stale,
+        "notes": [*decision.notes, *filter(None, [found.note])],
+    }

@@ -1,0 +1,117 @@
+"""Read what a host sends its pre-tool hook."""
+
+import json
+import os
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from vitals_gatekeeper.guard import tools
+from vitals_gatekeeper.guard.model import ToolUse
+
+MAX_BYTES = 8 << 20
+
+Payload = Mapping[str, Any]
+
+_EVENTS = ("pretooluse", "beforetool", "toolcall", "beforeshellexecution")
+# In its other modes Claude Code answers a hook's `ask` by itself, with a yes or a no.
+_PROMPTING_MODES = ("default", "acceptEdits", "plan")
+
+
+class Unreadable(Exception):
+    """Says why, and quotes nothing that the call holds."""
+
+
+class Call(NamedTuple):
+    """`folder` is where the session is, and `log` its log if the host names one."""
+
+    use: ToolUse
+    folder: str
+    log: str = ""
+    can_prompt: bool = False
+
+
+def parse(data: bytes) -> Payload:
+    if len(data) > MAX_BYTES:
+        raise Unreadable(f"its payload is larger than {MAX_BYTES >> 20} MiB")
+    try:
+        payload = json.loads(data.decode("utf-8-sig", "replace"))
+    except (ValueError, RecursionError):
+        payload = None
+    if not isinstance(payload, dict):
+        raise Unreadable("its payload is not a JSON object")
+    return payload
+
+
+def sender(wired_as: str, payload: Payload, env: Mapping[str, str]) -> str:
+    """Grok, Cursor and Copilot run Claude Code's hooks, and Grok runs Cursor's.
+
+    Variables are inherited by an agent that another started, so they count only beside the payload's shape.
+    """
+    if wired_as not in ("claude-code", "cursor"):
+        return wired_as
+    if "hookEventName" in payload or (env.get("GROK_HOOK_EVENT") and not payload):
+        return "grok"
+    if payload.keys() & {"conversation_id", "cursor_version", "workspace_roots"}:
+        return "cursor"
+    if wired_as == "claude-code" and "transcript_path" not in payload and env.get("COPILOT_CLI"):
+        return "copilot"
+    return "cursor" if env.get("CURSOR_VERSION") and not payload else wired_as
+
+
+def read(host: str, payload: Payload, env: Mapping[str, str]) -> Call:
+    event = _text(payload, "hook_event_name", "hookEventName").replace("_", "").lower()
+    if event and event not in _EVENTS:
+        raise Unreadable("it is wired to an event that does not come before a tool call")
+    if event == "beforeshellexecution":
+        payload = {**payload, "tool_name": "Shell", "tool_input": {"command": payload.get("command")}}
+    tool, given = _text(payload, "tool_name", "toolName", "tool"), _input(payload)
+    if not tool:
+        raise Unreadable("its payload names no tool")
+    if host == "copilot":
+        tool = tools.COPILOT_NAMES.get(tool, tool)
+    roots = payload.get("workspace_roots")
+    root = roots[0] if isinstance(roots, list) and roots and isinstance(roots[0], str) else ""
+    folder = os.path.abspath(_text(payload, "cwd") or root)
+    # The others would only have inherited this variable from an agent that started them.
+    sets_project = host in ("claude-code", "gemini", "qwen", "copilot")
+    project = root or (env.get("CLAUDE_PROJECT_DIR", "") if sets_project else "")
+    session = _text(payload, "parentAgentId", "conversation_id", "session_id", "sessionId", "sessionID")
+    use = ToolUse(host, tool, "other", given, folder, project=project, session=session or None)
+    use = tools.described(use, _alias(tool, payload))
+    if use.kind == "shell" and not use.command:
+        raise Unreadable("its payload holds no command")
+    return Call(use, folder, _text(payload, "transcript_path", "log"), _can_prompt(host, payload, env))
+
+
+def _text(fields: Payload, *names: str) -> str:
+    return next((value for name in names if (value := fields.get(name)) and isinstance(value, str)), "")
+
+
+def _input(payload: Payload) -> object:
+    names = ("tool_input", "toolInput", "toolArgs", "args", "input")
+    given = next((payload[name] for name in names if name in payload), {})
+    # Cursor, and some releases of Copilot, send the arguments as JSON text.
+    if isinstance(given, str) and given.lstrip().startswith("{"):
+        try:
+            return json.loads(given)
+        except ValueError:
+            pass
+    return given
+
+
+def _alias(tool: str, payload: Payload) -> str:
+    context = payload.get("mcp_context")
+    if isinstance(context, dict) and (server := _text(context, "server_name")):
+        return f"mcp__{server}__{_text(context, 'tool_name') or tool}"
+    if tool.startswith("mcp__"):
+        return tool
+    return f"mcp__{tool}" if "__" in tool else ""
+
+
+def _can_prompt(host: str, payload: Payload, env: Mapping[str, str]) -> bool:
+    """Only Claude Code's terminal is known to put a hook's question to a person. Codex would run the call."""
+    return (
+        host == "claude-code"
+        and payload.get("permission_mode") in _PROMPTING_MODES
+        and env.get("CLAUDE_CODE_ENTRYPOINT", "cli") == "cli"
+    )
