@@ -28,7 +28,7 @@ _CACHE = """
 """
 
 
-def prepare(db: sqlite3.Connection, *, look_up: bool = True) -> None:
+def prepare(db: sqlite3.Connection, *, look_up: bool = True) -> dict[Model, list[Rate]]:
     """Without `look_up`, genai-prices is never imported: a model keeps the rates it last had, or has none."""
     models: list[Model] = [tuple(row) for row in db.execute("SELECT model, provider, speed FROM models")]
     listed = _listed(db, models, look_up)
@@ -41,6 +41,7 @@ def prepare(db: sqlite3.Connection, *, look_up: bool = True) -> None:
     if not db.execute("SELECT 1 FROM temp.sqlite_master WHERE sql = ?", (f"CREATE VIEW {view}",)).fetchone():
         db.execute("DROP VIEW IF EXISTS temp.priced_requests")
         db.execute(f"CREATE TEMP VIEW {view}")
+    return rates
 
 
 def problems(db: sqlite3.Connection | None = None) -> list[str]:

@@ -10,6 +10,7 @@ import typer
 from vitals.cli import (
     approvals,
     blame,
+    budget,
     burnout,
     changes,
     cost,
@@ -38,7 +39,7 @@ GROUPS: dict[str, list[Callable[..., None] | typer.Typer]] = {
         *(changes.snapshot, changes.snapshots, changes.verify, changes.prune),
     ],
     "Agents": [cost.cost, sessions.sessions, burnout.burnout, loops.loops, health.health, trace.trace],
-    "Limit": [notify.notify, policy.policy, approvals.approvals],
+    "Limit": [budget.budget, notify.notify, policy.policy, approvals.approvals],
     "Set up": [install.install, install.uninstall, service.service, setup.run, setup.demo],
 }
 HIDDEN: list[Callable[..., None] | typer.Typer] = [setup.shims, setup.mcp, setup.hook]

@@ -1,0 +1,106 @@
+"""Limits on what the agents use."""
+
+import os
+import time
+from typing import Annotated
+
+import typer
+
+from vitals.cli import indexing
+from vitals.cli.output import AsJson, show
+from vitals_core.errors import UsageError, VitalsError
+
+budget = typer.Typer(name="budget")
+
+Project = Annotated[
+    str | None, typer.Option("--project", metavar="DIR", help="Only sessions in this folder or below it.")
+]
+_PERIOD_FLAGS = "--daily, --weekly, --monthly or --block5h"
+
+
+@budget.callback(invoke_without_command=True)
+def _budget(context: typer.Context, as_json: AsJson = False) -> None:
+    """Show, set or remove limits in dollars or tokens, across sessions and hosts."""
+    if context.invoked_subcommand is None:
+        _show(as_json)
+
+
+@budget.command("set")
+def _set(
+    daily: Annotated[str | None, typer.Option("--daily", metavar="N", help="From local midnight.")] = None,
+    weekly: Annotated[str | None, typer.Option("--weekly", metavar="N", help="From Monday.")] = None,
+    monthly: Annotated[str | None, typer.Option("--monthly", metavar="N", help="From the 1st.")] = None,
+    block5h: Annotated[str | None, typer.Option("--block5h", metavar="N", help="Each 5-hour block.")] = None,
+    tokens: Annotated[
+        bool, typer.Option("--tokens", help="N is input, output and cache writes, not cache reads.")
+    ] = False,
+    block: Annotated[bool, typer.Option("--block", help="Stop tool calls, and not only warn.")] = False,
+    project: Project = None,
+    as_json: AsJson = False,
+) -> None:
+    """Set a budget. N is dollars, such as 5 or 2.50, or with --tokens such as 200k or 1.5M."""
+    from vitals_core.redact import shown
+    from vitals_gatekeeper.guard import budgets_editing as editing
+    from vitals_gatekeeper.guard.budgets import PERIODS, Budget
+
+    folder = editing.project_named(project)
+    if folder and not os.path.isdir(folder):
+        raise UsageError(f"--project: {shown(folder)} is not a folder")
+    new = [
+        Budget(period, *editing.parse_amount(amount, tokens), block, folder)
+        for period, amount in zip(PERIODS, (block5h, daily, weekly, monthly), strict=True)
+        if amount is not None
+    ]
+    if not new:
+        raise UsageError(f"give an amount with {_PERIOD_FLAGS}")
+    editing.put(new)
+    _show(as_json, "Budgets act through the hosts' hooks, which `vitals install --hooks` sets up.")
+
+
+@budget.command("rm")
+def _remove(
+    daily: Annotated[bool, typer.Option("--daily", help="The daily budget.")] = False,
+    weekly: Annotated[bool, typer.Option("--weekly", help="The weekly budget.")] = False,
+    monthly: Annotated[bool, typer.Option("--monthly", help="The monthly budget.")] = False,
+    block5h: Annotated[bool, typer.Option("--block5h", help="The 5-hour budget.")] = False,
+    tokens: Annotated[bool, typer.Option("--tokens", help="Only budgets in tokens.")] = False,
+    dollars: Annotated[bool, typer.Option("--dollars", help="Only budgets in dollars.")] = False,
+    project: Project = None,
+    everything: Annotated[bool, typer.Option("--all", help="Those of every period and project.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Remove budgets. With only one set, no option is needed."""
+    from vitals.reports.budget import terms
+    from vitals_gatekeeper.guard import budgets, budgets_editing, budgets_words
+
+    every, folder = budgets.read(), budgets_editing.project_named(project)
+    flags = zip(budgets.PERIODS, (block5h, daily, weekly, monthly), strict=True)
+    periods = [period for period, is_given in flags if is_given]
+    is_bare = not (periods or folder or everything)
+    if is_bare and len(every) > 1:
+        raise UsageError(f"say which with {_PERIOD_FLAGS}, --project DIR or --all")
+    old = [
+        each
+        for each in every
+        if (not periods or each.period in periods)
+        and (each.project == folder or (not folder and (everything or is_bare)))
+        and (tokens == dollars or each.tokens == tokens)
+    ]
+    if old:
+        budgets_editing.remove(old)
+    elif not everything:
+        raise VitalsError("no such budget; `vitals budget` lists them, and a project's needs --project")
+    said = [f"Removed the {budgets_words.name(each)}." for each in old]
+    show({"removed": [terms(each) for each in old]}, said or ["No budget to remove."], as_json)
+
+
+def _show(as_json: bool, *notes: str) -> None:
+    from vitals.reports import budget as reports
+    from vitals_gatekeeper.guard import budgets
+
+    if budgets.read():
+        db, complete = indexing.caught_up()
+        found = reports.report(db, time.time(), complete=complete)
+    else:
+        found = {"budgets": [], "partial": False, "problems": []}
+    show(found, [*reports.lines(found), *notes], as_json)

@@ -1,0 +1,59 @@
+"""Each budget and how much of it is used."""
+
+import sqlite3
+from collections.abc import Iterator
+from typing import Any
+
+from vitals_core.redact import shown
+from vitals_core.times import iso
+from vitals_gatekeeper.guard import budgets
+from vitals_gatekeeper.guard import budgets_words as words
+from vitals_gatekeeper.guard.budgets import Budget, Standing
+
+NONE_SET = "No budget is set. Try `vitals budget set --daily 20`."
+
+
+def report(db: sqlite3.Connection, now: float, *, complete: bool = True) -> dict[str, Any]:
+    found = budgets.standings(db, budgets.load(), now)
+    return {
+        "budgets": [figures(standing, now) for standing in found],
+        "partial": not complete,
+        "problems": [shown(problem) for problem in budgets.problems()],
+    }
+
+
+def terms(budget: Budget) -> dict[str, Any]:
+    return {
+        "period": budget.period,
+        "limit": budget.limit,
+        "unit": "tokens" if budget.tokens else "usd",
+        "counts": words.COUNTED if budget.tokens else None,
+        "block": budget.block,
+        "project": shown(budget.project) or None,
+    }
+
+
+def figures(standing: Standing, now: float) -> dict[str, Any]:
+    return terms(standing.budget) | {
+        "used": standing.used,
+        "percent": round(standing.share * 100, 1),
+        "reached": standing.is_reached,
+        "start": iso(standing.start),
+        "resets_at": iso(standing.end),
+        "estimate": standing.is_estimate,
+        "unpriced_models": [shown(model) for model in standing.unpriced],
+        "text": f"The {words.state(standing, now)}",
+    }
+
+
+def lines(found: dict[str, Any]) -> Iterator[str]:
+    rows = found["budgets"]
+    for row in rows:
+        yield f"{'blocks' if row['block'] else 'warns':6}  {row['text']}"
+    if not rows and not found["problems"]:
+        yield NONE_SET
+    if models := sorted({model for row in rows for model in row["unpriced_models"]}):
+        yield f"warning: {words.unpriced(models)}"
+    if rows and found["partial"]:
+        yield "These figures are partial: the logs are still being indexed."
+    yield from (f"error: {problem}" for problem in found["problems"])

@@ -1,0 +1,170 @@
+"""Limits on usage across sessions and hosts. The hook and the status line load this, so it imports little."""
+
+import json
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from vitals_core import paths
+from vitals_core.errors import VitalsError, cause
+from vitals_core.files import read_record, write_record
+
+if TYPE_CHECKING:
+    import sqlite3
+
+VERSION = 1
+PERIODS = ("block5h", "daily", "weekly", "monthly")
+LARGEST = 1e15
+
+
+class Budget(NamedTuple):
+    """`limit` is in dollars unless `tokens`. `project` is a real path, or empty for the whole machine."""
+
+    period: str
+    limit: float
+    tokens: bool = False
+    block: bool = False
+    project: str = ""
+
+    @property
+    def identity(self) -> tuple[str, bool, str]:
+        """Setting a budget replaces the one with the same identity."""
+        return self.period, self.tokens, self.project
+
+
+class Standing(NamedTuple):
+    """`used` is in the budget's unit, from `start` to just before `end`, and leaves out `unpriced` models.
+
+    `is_estimate` says that the window was inferred from requests.
+    """
+
+    budget: Budget
+    start: float
+    end: float
+    used: float
+    unpriced: Sequence[str] = ()
+    is_estimate: bool = False
+
+    @property
+    def share(self) -> float:
+        return self.used / self.budget.limit
+
+    @property
+    def is_reached(self) -> bool:
+        return self.used >= self.budget.limit
+
+
+class Verdict(NamedTuple):
+    block: str | None = None
+    warning: str | None = None
+
+
+def location() -> Path:
+    return paths.config_dir() / "budgets.json"
+
+
+def state_folder() -> Path:
+    return paths.state_dir() / "budgets"
+
+
+def read() -> list[Budget]:
+    """Raises VitalsError if the file is there but cannot be used."""
+    try:
+        return _parsed(json.loads(location().read_bytes()))
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except (OSError, ValueError, RecursionError) as error:
+        raise VitalsError(
+            f"no budget applies, because {paths.tilde(location())} cannot be used: {cause(error)}. "
+            "It was left alone; mend it or move it aside."
+        ) from error
+
+
+def load() -> list[Budget]:
+    """Empty also if the file is damaged, which `problems` reports."""
+    with suppress(VitalsError):
+        return read()
+    return []
+
+
+def problems() -> list[str]:
+    try:
+        read()
+    except VitalsError as error:
+        return [str(error)]
+    return []
+
+
+def standings(db: "sqlite3.Connection", budgets: Sequence[Budget], now: float) -> list[Standing]:
+    """From the index as it is. Also renews what `cached_standings` reads."""
+    if not budgets:
+        return []
+    from vitals_agents.index import rollup
+    from vitals_gatekeeper.guard.budgets_windows import window
+
+    windows = {period: window(db, period, now) for period in {budget.period for budget in budgets}}
+    sums = rollup.totals(db, [(*windows[budget.period][:2], budget.project) for budget in budgets])
+    found = []
+    for budget, total in zip(budgets, sums, strict=True):
+        start, end, is_estimate = windows[budget.period]
+        # Rounded, so that ten requests at ten cents reach a dollar.
+        used = int(total.tokens) if budget.tokens else round(total.usd, 8)
+        unpriced = () if budget.tokens else tuple(sorted(total.unpriced))
+        found.append(Standing(budget, start, end, used, unpriced, is_estimate))
+    cached = cached_standings(now)
+    if not set(found) <= set(cached):
+        kept = [standing for standing in cached if standing.budget not in budgets]
+        with suppress(OSError):
+            write_record(state_folder() / "standings.json", VERSION, {"standings": found + kept})
+    return found
+
+
+def cached_standings(now: float) -> list[Standing]:
+    """As last worked out, without those whose window has ended or whose budget has changed."""
+    budgets = load()
+    record = read_record(state_folder() / "standings.json", VERSION) if budgets else None
+    with suppress(KeyError, TypeError, ValueError):
+        found = {
+            Budget(*budget): Standing(Budget(*budget), start, end, used + 0, tuple(unpriced), is_estimate)
+            for budget, start, end, used, unpriced, is_estimate in (record["standings"] if record else ())
+            if start <= now < end
+        }
+        return [found[budget] for budget in budgets if budget in found]
+    return []
+
+
+def check(host: str, session: str | None, cwd: str, logs: Sequence[str]) -> Verdict:
+    """Count the session's newest log lines, then judge it. Trouble with a file warns and blocks nothing."""
+    if not os.path.exists(location()):
+        return Verdict()
+    from vitals_gatekeeper.guard import budgets_check
+
+    return budgets_check.check(host, session or "", cwd, logs)
+
+
+def _parsed(document: object) -> list[Budget]:
+    if not isinstance(document, dict) or not isinstance(document.get("budgets"), list):
+        raise ValueError("it holds no list of budgets")
+    if document.get("version") != VERSION:
+        raise ValueError(f"its version is not {VERSION}, the one that this vitals reads")
+    return [_budget(number, fields) for number, fields in enumerate(document["budgets"], 1)]
+
+
+def _budget(number: int, fields: object) -> Budget:
+    if not isinstance(fields, dict) or not {"period", "limit"} <= fields.keys() <= set(Budget._fields):
+        raise ValueError(
+            f"budget {number} needs a period and a limit, and may have tokens, block and project"
+        )
+    budget = Budget(**fields)
+    for name, is_valid in (
+        ("period", budget.period in PERIODS),
+        ("limit", type(budget.limit) in (int, float) and 0 < budget.limit <= LARGEST),
+        ("tokens", isinstance(budget.tokens, bool)),
+        ("block", isinstance(budget.block, bool)),
+        ("project", isinstance(budget.project, str) and budget.project[:1] in ("", "/")),
+    ):
+        if not is_valid:
+            raise ValueError(f"budget {number} has a bad value for {name}")
+    return budget

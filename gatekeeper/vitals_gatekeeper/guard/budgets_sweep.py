@@ -1,0 +1,69 @@
+"""Count the logs of every other session now and then, in a detached process of low priority."""
+
+import os
+import sys
+import time
+from contextlib import closing, suppress
+
+from vitals_gatekeeper.guard import budgets, budgets_marks
+from vitals_gatekeeper.guard.budgets import Standing
+
+EVERY = 30.0
+_STALE = 300.0
+_WAIT = 1.0
+_LONGEST = 120.0
+
+
+def keep_fresh(now: float, *, wait: bool = False) -> None:
+    """Start a sweep if one is due. With `wait`, give the first after a pause a moment to finish."""
+    age = budgets_marks.age("sweep", now)
+    if age < EVERY or not budgets.load() or not budgets_marks.renew("sweep"):
+        return
+    # A host waits until its hook's pipes are closed, so the child must not hold them.
+    quiet = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in range(3)]
+    with suppress(OSError):
+        argv = [sys.executable, "-P", "-m", __name__]
+        child = os.posix_spawn(sys.executable, argv, os.environ, file_actions=quiet, setsid=True)
+        deadline = time.monotonic() + _WAIT
+        while wait and age > _STALE and time.monotonic() < deadline and not os.waitpid(child, os.WNOHANG)[0]:
+            time.sleep(0.005)
+
+
+def breach_key(standing: Standing) -> str:
+    """By the nearest hour, since a host's reset time wavers by seconds from one reading to the next."""
+    budget = standing.budget
+    return f"{budget.identity!a} {float(budget.limit)} {budget.block} {round(standing.end / 3600)}"
+
+
+def alert(standing: Standing, now: float) -> None:
+    """Once for each budget and window, and only if it is used up."""
+    if standing.is_reached:
+        from vitals_gatekeeper import alerts
+        from vitals_gatekeeper.guard import budgets_words
+
+        alerts.raise_alert("budget", breach_key(standing), f"The {budgets_words.state(standing, now)}")
+
+
+def sweep() -> None:
+    from vitals_agents.index import database, update
+
+    with closing(database.connect()) as db:
+        update.catch_up(db, seconds=_LONGEST)
+        now = time.time()
+        for standing in budgets.standings(db, budgets.load(), now):
+            alert(standing, now)
+    budgets_marks.prune(now)
+
+
+def _main() -> None:
+    import fcntl
+
+    os.closerange(3, 256)
+    os.nice(10)
+    with suppress(BlockingIOError):
+        fcntl.flock(os.open(budgets.state_folder(), os.O_RDONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)
+        sweep()
+
+
+if __name__ == "__main__":
+    _main()
