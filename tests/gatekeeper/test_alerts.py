@@ -6,8 +6,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from vitals_core.files import write_record
 from vitals_core.paths import state_dir
+from vitals_core.times import iso
 from vitals_gatekeeper.alerts import channels, delivery, desktop, outbox, raise_alert, rounds, webhooks
+from vitals_gatekeeper.guard import budgets
+from vitals_gatekeeper.service import chores
 
 
 @pytest.fixture
@@ -117,3 +121,17 @@ def test_names_stay_text():
 )
 def test_the_address_decides_the_kind(host, kind):
     assert channels.parse(f"https://{host}/x").kind == kind
+
+
+def test_the_service_tells_of_a_breach_once(server, home):
+    message = {"id": "m", "model": "claude-sonnet-4-5", "usage": {"input_tokens": 90, "output_tokens": 30}}
+    line = {"type": "assistant", "sessionId": "s", "timestamp": iso(time.time()), "message": message}
+    (home / ".claude/projects/p").mkdir(parents=True)
+    (home / ".claude/projects/p/s.jsonl").write_text(json.dumps(line) + "\n")
+    write_record(budgets.location(), 1, {"budgets": [{"period": "monthly", "limit": 100, "tokens": True}]})
+    channels.put(channels.parse(server.url))
+    chores.index()
+    rounds.run()
+    rounds.run()
+    (text,) = delivered(server)
+    assert "120 of 100" in text

@@ -21,10 +21,11 @@ def run() -> None:
 def _check_budgets() -> None:
     import contextlib
 
-    from vitals_agents.index import database, prices
-    from vitals_gatekeeper.guard import budgets
+    from vitals_agents.index import database
+    from vitals_gatekeeper.guard import budgets, budgets_sweep
 
     if limits := budgets.load():
         with contextlib.closing(database.connect()) as db:
-            prices.prepare(db, look_up=False)
-            budgets.standings(db, limits, time.time())
+            now = time.time()
+            for standing in budgets.standings(db, limits, now):
+                budgets_sweep.alert(standing, now)
