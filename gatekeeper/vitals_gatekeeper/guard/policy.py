@@ -61,6 +61,8 @@ def _matches(rule: Rule, use: ToolUse, part: "Part") -> bool:
     strict = rule.decision == "allow"
     if rule.check and not any(name in part.found for name in rule.check):
         return False
+    if strict and rule.path and part.is_vague:
+        return False
     if rule.tool and not policy_patterns.matches_tool(rule.tool, (use.tool, use.alias, use.kind)):
         return False
     if rule.command and not (

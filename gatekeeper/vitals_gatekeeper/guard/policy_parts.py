@@ -5,17 +5,22 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from vitals_gatekeeper.guard import dangers
-from vitals_gatekeeper.guard.commands import Analysis
+from vitals_gatekeeper.guard.commands import Analysis, Run
 from vitals_gatekeeper.guard.model import ToolUse
+from vitals_gatekeeper.guard.policy_patterns import is_computed
 
 
 class Part(NamedTuple):
-    """One command, or one file. `found` holds the built-in checks that it trips, with their reasons."""
+    """One command, or one file. `found` holds the built-in checks that it trips, with their reasons.
+
+    It `is_vague` if it may touch files other than `paths`, which only running it would tell.
+    """
 
     found: Mapping[str, str]
     paths: Sequence[str] = ()
     program: str = ""
     arguments: Sequence[str] = ()
+    is_vague: bool = False
 
 
 def of_files(use: ToolUse) -> list[Part]:
@@ -42,6 +47,11 @@ def of_commands(use: ToolUse, analysis: Analysis, has_exceptions: bool) -> list[
             ):
                 for at in others:
                     own[at] = {**own[at], name: found[name]}
-    return [
-        Part(checks, run.paths, run.program, run.argv[1:]) for run, checks in zip(runs, own, strict=True)
-    ] or [Part(found)]
+    return list(map(_of_run, runs, own)) or [Part(found)]
+
+
+def _of_run(run: Run, found: Mapping[str, str]) -> Part:
+    # xargs adds arguments that nobody has seen.
+    is_fed = any(program in ("xargs", "parallel") for program in run.via)
+    arguments = [*run.argv[1:], "$@"] if is_fed else run.argv[1:]
+    return Part(found, run.paths, run.program, arguments, run.cwd is None or any(map(is_computed, arguments)))

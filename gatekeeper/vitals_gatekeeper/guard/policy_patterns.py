@@ -31,9 +31,13 @@ def matches_command(pattern: Sequence[str], program: str, arguments: Sequence[st
     )
 
 
+def is_computed(word: str) -> bool:
+    return "$" in word or "`" in word
+
+
 def _is_word(word: str, glob: str) -> bool:
-    """A wildcard does not stand for `..`, or `cache/*` would reach every file."""
-    return word == glob or (fnmatchcase(word, glob) and ".." not in word.split("/"))
+    """A wildcard stands for neither `..` nor a computed word, or `cache/*` would reach every file."""
+    return word == glob or (fnmatchcase(word, glob) and ".." not in word.split("/") and not is_computed(word))
 
 
 def has_argument(glob: str, arguments: Sequence[str], strict: bool) -> bool:

@@ -150,7 +150,7 @@ def _patterns(value: object) -> tuple[str, ...]:
     items = value if isinstance(value, list) else [value]
     if not items or not all(isinstance(item, str) and item.strip() and "\0" not in item for item in items):
         raise ValueError("expected a pattern in quotes, or a list of them, and none empty")
-    return tuple(item.strip() for item in items)
+    return tuple(str(item).strip() for item in items)
 
 
 def _checks(value: object) -> tuple[str, ...]:
