@@ -154,9 +154,7 @@ def _parsed(document: object) -> list[Budget]:
 
 def _budget(number: int, fields: object) -> Budget:
     if not isinstance(fields, dict) or not {"period", "limit"} <= fields.keys() <= set(Budget._fields):
-        raise ValueError(
-            f"budget {number} needs a period and a limit, and may have tokens, block and project"
-        )
+        raise ValueError(f"budget {number} lacks its period or limit, or has an unknown key")
     budget = Budget(**fields)
     for name, is_valid in (
         ("period", budget.period in PERIODS),

@@ -1,11 +1,22 @@
 """The stretch of time that a budget covers at a given moment."""
 
+import json
+import os
 import sqlite3
 import time
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
+
+from vitals_core import paths
+from vitals_gatekeeper.guard import limits
 
 HOUR = 3600
 BLOCK = 5 * HOUR
+_MINUTES = (299, 300)
+"""Some releases of Codex call the window 299 minutes long."""
+
+_TAIL_BYTES = 2048
 _ERA = 14 * 86400
 """Blocks are traced back to a pause of five hours, or failing that to the start of the era before this."""
 
@@ -67,12 +78,23 @@ def _first_request(db: sqlite3.Connection, since: float, until: float) -> float 
 
 
 def _resets(db: sqlite3.Connection, now: float) -> list[float]:
-    """Each host's latest word. Some releases of Codex call the window 299 minutes long."""
-    query = """SELECT time, resets_at FROM limits WHERE host = ? AND minutes = ? AND time <= ?
-        AND resets_at > time AND resets_at <= time + ? ORDER BY time DESC LIMIT 1"""
-    resets = []
-    for (host,) in db.execute("SELECT DISTINCT host FROM limits").fetchall():
-        rows = [row for minutes in (299, 300) for row in db.execute(query, (host, minutes, now, BLOCK + 60))]
-        if rows:
-            resets.append(max(rows)[1])
-    return resets
+    """Each host's latest word."""
+    query = """SELECT host, time, resets_at FROM limits WHERE host = ? AND minutes = ? AND time <= ?
+        AND resets_at > time ORDER BY time DESC LIMIT 1"""
+    hosts = db.execute("SELECT DISTINCT host FROM limits").fetchall()
+    logged = [row for (host,) in hosts for size in _MINUTES for row in db.execute(query, (host, size, now))]
+    readings = sorted([*logged, *_heard()])
+    latest = {host: reset for host, at, reset in readings if at <= now and at < reset <= at + BLOCK + 60}
+    return list(latest.values())
+
+
+def _heard() -> Iterator[tuple[str, float, float]]:
+    """The last readings that the status line kept. `limits.history` would read every one."""
+    for path in (paths.state_dir() / "limits").glob("*-300.jsonl"):
+        with suppress(OSError), path.open("rb") as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
+            for line in file:
+                with suppress(ValueError, TypeError):
+                    version, host, _, _, _, reset, at = json.loads(line)
+                    if version == limits.VERSION:
+                        yield str(host), float(at), float(reset)
