@@ -14,6 +14,7 @@ from vitals.cli import (
     burnout,
     changes,
     cost,
+    forecast,
     health,
     install,
     look,
@@ -39,10 +40,10 @@ GROUPS: dict[str, list[Callable[..., None] | typer.Typer]] = {
         *(changes.snapshot, changes.snapshots, changes.verify, changes.prune),
     ],
     "Agents": [cost.cost, sessions.sessions, burnout.burnout, loops.loops, health.health, trace.trace],
-    "Limit": [budget.budget, notify.notify, policy.policy, approvals.approvals],
+    "Limit": [budget.budget, forecast.forecast, notify.notify, policy.policy, approvals.approvals],
     "Set up": [install.install, install.uninstall, service.service, setup.run, setup.demo],
 }
-HIDDEN: list[Callable[..., None] | typer.Typer] = [setup.shims, setup.mcp, setup.hook]
+HIDDEN: list[Callable[..., None] | typer.Typer] = [setup.shims, setup.mcp, forecast.statusline, setup.hook]
 
 
 def _root(

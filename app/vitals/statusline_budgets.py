@@ -1,0 +1,103 @@
+"""The status line's budget. Working it out takes the index, so redraws read a cache that a child renews."""
+
+import contextlib
+import os
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from vitals_core import paths
+from vitals_core.files import read_record, write_record
+from vitals_core.times import span
+from vitals_core.words import compact, dollars
+from vitals_gatekeeper.guard import budgets
+
+VERSION = 1
+_FRESH_SECONDS = 5
+_STALE_SECONDS = 60
+_WAITED_SECONDS = 0.5
+_CHILD_SECONDS = 20
+
+
+def parts(folder: str, log: str, now: float) -> Iterator[tuple[str, float]]:
+    try:
+        yield from _parts(folder, log, now)
+    except Exception:
+        yield "budget unknown (see `vitals budget`)", 0
+
+
+def _parts(folder: str, log: str, now: float) -> Iterator[tuple[str, float]]:
+    if not (wanted := budgets.read()):
+        return
+    cached = read_record(_location(), VERSION)
+    is_writable = os.access(paths.state_dir(), os.W_OK)
+    if cached is None or not _still_applies(cached, repr(wanted), now):
+        cached = renew(_WAITED_SECONDS)
+    elif is_writable and now - cached["at"] > _STALE_SECONDS:
+        with contextlib.suppress(Exception):
+            cached = renew(_WAITED_SECONDS)
+    if is_writable and (now - cached["at"] > _FRESH_SECONDS or not cached["complete"]):
+        _renew_in_background(now, _FRESH_SECONDS if cached["complete"] else _CHILD_SECONDS)
+    here = Path(os.path.realpath(folder))
+    rows = [row for row in cached["rows"] if not row["project"] or here.is_relative_to(row["project"])]
+    if rows:
+        row, age = max(rows, key=_percent), now - cached["at"]
+        is_behind = age > _FRESH_SECONDS and os.path.exists(log) and os.path.getmtime(log) > cached["at"]
+        is_old = is_behind or age > _STALE_SECONDS
+        doubt = f" ({span(age)} ago)" if is_old else "" if cached["complete"] else " (partial)"
+        yield _spelled(row) + doubt, _percent(row)
+
+
+def _still_applies(cached: dict[str, Any], wanted: str, now: float) -> bool:
+    has_reset = any(row["resets_at"] and row["resets_at"] <= now for row in cached["rows"])
+    return cached["budgets"] == wanted and cached["at"] <= now + 1 and not has_reset
+
+
+def _percent(row: dict[str, Any]) -> float:
+    return float(100 * row["used"] / row["limit"]) if row["limit"] else 100
+
+
+def _spelled(row: dict[str, Any]) -> str:
+    if row["unit"] == "usd":
+        text = f"{dollars(row['used'])}{'+' * row['unpriced']}/{dollars(row['limit'])}"
+    else:
+        text = f"{compact(row['used'])}/{compact(row['limit'])} tokens"
+    return f"{text} → {span(row['seconds_left'])}" if row["outlook"] == "running_out" else text
+
+
+def _location() -> Path:
+    return paths.state_dir() / "statusline.json"
+
+
+def renew(seconds: float) -> dict[str, Any]:
+    from vitals.reports.indexed import indexed
+    from vitals_gatekeeper.guard import forecast
+
+    wanted = repr(budgets.load())
+    with indexed(seconds) as (db, complete):
+        now = time.time()
+        rows = [each._asdict() for each in forecast.of_budgets(db, now)]
+    figures = {"at": now, "budgets": wanted, "complete": complete, "rows": rows}
+    with contextlib.suppress(OSError):
+        write_record(_location(), VERSION, figures)
+    return figures
+
+
+def _renew_in_background(now: float, pause: float) -> None:
+    """At most one child in each `pause`. It holds none of our pipes, or the host would wait for it."""
+    started = _location().with_suffix(".started")
+    with contextlib.suppress(OSError):
+        if started.exists() and abs(now - started.stat().st_mtime) < pause:
+            return
+        started.touch(0o600)
+        quiet = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in (0, 1, 2)]
+        # -P keeps the project's own files, in the working folder, from being imported.
+        argv = [sys.executable, "-P", "-m", "vitals.statusline_budgets"]
+        os.posix_spawn(sys.executable, argv, os.environ, file_actions=quiet, setpgroup=0)
+
+
+if __name__ == "__main__":
+    os.nice(10)
+    renew(_CHILD_SECONDS)

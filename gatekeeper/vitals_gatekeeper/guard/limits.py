@@ -1,0 +1,123 @@
+"""What hosts say of their own usage limits.
+
+Readings from logs are in the index. Those that only the status line hears are appended to a file for each
+window, because it has no time to open a database.
+"""
+
+import contextlib
+import json
+import os
+from typing import TYPE_CHECKING, NamedTuple
+
+from vitals_core import paths
+
+if TYPE_CHECKING:
+    import sqlite3
+    from collections.abc import Iterator
+
+VERSION = 1
+_TAIL_BYTES = 32_768
+
+
+class Reading(NamedTuple):
+    """`minutes` is the window's length, or 0 where the host does not say."""
+
+    host: str
+    minutes: int
+    time: float
+    used_percent: float
+    resets_at: float | None
+
+    def is_current(self, now: float) -> bool:
+        return now < (self.resets_at or self.time + self.minutes * 60)
+
+
+def window_name(minutes: int) -> str:
+    for size, unit in ((1440, "d"), (60, "h"), (1, "min")):
+        if minutes and minutes % size == 0:
+            return f"{minutes // size}{unit}"
+    return "usage"
+
+
+def record(
+    host: str, session: str, minutes: int, used_percent: float, resets_at: float | None, now: float
+) -> None:
+    """An idle session repeats its last reading at every redraw, so only a change in its own is news."""
+    if resets_at is not None and resets_at <= now:
+        return
+    path = paths.state_dir() / "limits" / f"{host}-{minutes}.jsonl"
+    speaker = json.dumps([VERSION, host, minutes, session])[:-1].encode()
+    said = speaker + b", " + json.dumps([used_percent, resets_at])[1:-1].encode() + b","
+    with contextlib.suppress(OSError):
+        if not path.parent.is_dir():
+            from vitals_core.files import make_private_dir
+
+            make_private_dir(path.parent)
+        with open(os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600), "r+b", buffering=0) as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
+            tail = file.read()
+            if not tail.startswith(said, max(0, tail.rfind(speaker))):
+                is_torn = tail[-1:] not in (b"", b"\n")
+                file.write(b"\n" * is_torn + said + f" {now!r}]\n".encode())
+
+
+def history(
+    db: "sqlite3.Connection",
+    *,
+    host: str | None = None,
+    minutes: int | None = None,
+    since: float = 0,
+    until: float = float("inf"),
+) -> list[Reading]:
+    """Oldest first. Both bounds are included."""
+    query = "SELECT host, minutes, time, used_percent, resets_at FROM limits WHERE used_percent IS NOT NULL"
+    wanted = (
+        reading
+        for reading in {*map(Reading._make, db.execute(query)), *_recorded()}
+        if host in (None, reading.host) and minutes in (None, reading.minutes)
+        if since <= reading.time <= until
+    )
+    return sorted(wanted, key=lambda reading: (reading.time, reading.used_percent))
+
+
+def windows(db: "sqlite3.Connection", now: float, host: str | None = None) -> list[list[Reading]]:
+    """The readings of each limit whose latest one still holds, oldest first."""
+    series: dict[tuple[str, int], list[Reading]] = {}
+    # A little slack admits a reading taken since the caller read the clock.
+    for reading in history(db, host=host, until=now + 60):
+        series.setdefault((reading.host, reading.minutes), []).append(reading)
+    return [series[key] for key in sorted(series) if series[key][-1].is_current(now)]
+
+
+def next_reset(db: "sqlite3.Connection", host: str, now: float) -> float | None:
+    """When a host that hit a limit can work again: once every full window has reset, or else the fullest."""
+    latest = [readings[-1] for readings in windows(db, now, host)]
+    resets = [(min(each.used_percent, 100), each.resets_at) for each in latest if each.resets_at]
+    return max(resets)[1] if resets else None
+
+
+def copy_to_index(db: "sqlite3.Connection", now: float) -> None:
+    """Give the index each current reset time, so that a 5-hour budget follows the host's real window."""
+    from vitals_agents.index import database
+
+    known = "SELECT 1 FROM limits WHERE host = ? AND minutes = ? AND resets_at IS ?"
+    insert = "INSERT OR IGNORE INTO limits (host, minutes, time, used_percent, resets_at) VALUES (?,?,?,?,?)"
+    for *_, last in windows(db, now):
+        if not db.execute(known, (last.host, last.minutes, last.resets_at)).fetchone():
+            with contextlib.suppress(database.Busy), database.writing(db, 0.2):
+                db.execute(insert, last)
+
+
+def _recorded() -> "Iterator[Reading]":
+    with contextlib.suppress(OSError):
+        for path in (paths.state_dir() / "limits").glob("*.jsonl"):
+            for line in path.read_bytes().splitlines():
+                try:
+                    version, host, minutes, _, used, resets, at = json.loads(line)
+                    reading = Reading(
+                        str(host), int(minutes), float(at), float(used), resets and float(resets)
+                    )
+                except (ValueError, TypeError):
+                    continue
+                if version == VERSION:
+                    yield reading
