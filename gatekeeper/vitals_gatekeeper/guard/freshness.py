@@ -1,7 +1,6 @@
 """The gate's freshness check, for changes that will not meet a shim. It writes nothing."""
 
 import os
-import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -52,7 +51,8 @@ def check(caller: Caller, scopes: Sequence[Scope]) -> Finding:
     for scope in scopes:
         source = _source(scope)
         if source and source.state == "not captured":
-            source, note = None, f"this change was not compared with your last look: {shown(source.reason)}"
+            note = f"this change was not compared with your last look: {shown(source.reason or '')}"
+            source = None
             if scope.halts:
                 continue
         if stale := checks.freshness(caller, stamp, scope, source, window):

@@ -17,10 +17,10 @@ _REMEMBERED_SECONDS = 30 * 86400
 
 # Some hosts name a subagent's calls by its parent's session, but with the subagent's own log.
 _SESSION = """
+    WITH caller AS (SELECT id FROM sessions WHERE host = :host AND name = :name)
     SELECT sessions.id FROM sessions LEFT JOIN files ON files.id = sessions.file
-    WHERE sessions.host = :host
-    AND (name = :name OR (path = :log AND parent IN (SELECT id FROM sessions WHERE host = :host AND name = :name)))
-    ORDER BY name = :name AND path = :log DESC, path = :log DESC LIMIT 1
+    WHERE sessions.id IN caller OR (parent IN caller AND path = :log)
+    ORDER BY path IS :log DESC, name = :name DESC LIMIT 1
 """
 
 

@@ -89,7 +89,7 @@ def _text(fields: Payload, *names: str) -> str:
 
 def _input(payload: Payload) -> object:
     names = ("tool_input", "toolInput", "toolArgs", "args", "input")
-    given = next((payload[name] for name in names if name in payload), {})
+    given: object = next((payload[name] for name in names if name in payload), {})
     # Cursor, and some releases of Copilot, send the arguments as JSON text.
     if isinstance(given, str) and given.lstrip().startswith("{"):
         try:
