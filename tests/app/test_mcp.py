@@ -92,3 +92,21 @@ def test_every_view_of_sessions_and_traces_answers(machine, tmp_path):
             said = client.call("vitals_trace", session=looping["session"], view=view, text=other)
             assert looping["session"][:8] in said and len(said) < 6000
         assert "100" in client.call("vitals_trace", view="health")
+
+
+def test_check_gives_the_policy_and_the_gate_without_stamping(machine):
+    with connected(machine, VITALS_ACTOR="agent") as client:
+        assert len(client.ask("tools/list")["tools"]) == 8
+        assert client.call("vitals_check", command="ls") == "Policy: allow"
+        assert "force-push" in client.call("vitals_check", command="git push -f")
+        for _ in range(2):
+            assert "Gate: refuse" in client.call("vitals_check", command=APPEND)
+        client.call("vitals_summary")
+        assert "Gate: pass" in client.call("vitals_check", command=APPEND)
+
+
+def test_budgets_reach_the_agent_and_the_summary(machine):
+    machine.ok("vitals budget set --daily 5")
+    with connected(machine) as client:
+        assert "$5.00" in client.call("vitals_usage")
+        assert "daily budget 0% used" in client.call("vitals_summary")

@@ -1,5 +1,6 @@
 """The tools. Their names, arguments and docstrings are what the agent reads, so they are kept short."""
 
+import os
 import time
 from typing import Literal
 
@@ -8,9 +9,10 @@ from mcp.server.mcpserver import Context
 from vitals.mcp.fitting import INDEXING_SECONDS, WIDTH, fitted
 from vitals.mcp.identity import caller_of, look_as
 from vitals.mcp.session_tools import vitals_sessions, vitals_trace
-from vitals.reports import changes, cost, diffs, doctor, filters, inventory, shadow, summary
+from vitals.reports import budget, changes, cost, diffs, doctor, filters, forecast, inventory, shadow, summary
 from vitals.reports.indexed import indexed
 from vitals.reports.inventory import Inventory
+from vitals_gatekeeper.guard import judge
 
 _SUMMARY_CHARACTERS = 600
 
@@ -69,15 +71,37 @@ def vitals_usage(
     until: str = "",
     host: str = "",
 ) -> str:
-    """Tokens and cost from the agents' logs. since, until: a date or a length such as "7d"; empty for all."""
+    """Budgets, the time left to each limit, and tokens and cost from the agents' logs.
+    since, until: a date or a length such as "7d"; empty for all."""
     zone = filters.zone_of(None)
     start, end = filters.window(since or None, until or None, zone)
     with indexed(INDEXING_SECONDS) as (db, complete):
         hosts = filters.hosts_named([host])
         report = cost.report(db, by, zone, since=start, until=end, hosts=hosts, complete=complete)
+        budgets = budget.report(db, time.time())
+        ahead = [
+            *(budget.lines(budgets) if budgets["budgets"] else ()),
+            *forecast.lines(forecast.report(db, time.time())),
+        ]
     table = cost.table(report, WIDTH, bars=False)
     # The total and the caveats come first, so that cutting a long table never loses them.
-    return fitted([*cost.caveats(report), table[0], *table[1:][-1:], *table[1:-1]], "run `vitals cost`")
+    return fitted(
+        [*ahead, *cost.caveats(report), table[0], *table[1:][-1:], *table[1:-1]], "run `vitals cost`"
+    )
+
+
+def vitals_check(context: Context, command: str, cwd: str = "") -> str:
+    """What the gate and the command policy would say to a shell command. Runs nothing."""
+    folder = os.path.join(inventory.working_folder(), os.path.expanduser(cwd))
+    said = judge.preview(command, caller_of(context), os.path.normpath(folder))
+    lines = [
+        f"Policy: {said['decision']}" + (f" (rule {said['rule']}). {said['reason']}" if said["rule"] else "")
+    ]
+    if said["gate"] == "refuse":
+        lines.append(f"Gate: refuse: {said['gate_reason']}. Call vitals_summary first.")
+    elif said["gate"]:
+        lines.append("Gate: pass, unless it would wipe the crontab or race another write.")
+    return fitted([*lines, *said["notes"]], "run `vitals policy test`")
 
 
 TOOLS = (
@@ -88,4 +112,5 @@ TOOLS = (
     vitals_sessions,
     vitals_trace,
     vitals_usage,
+    vitals_check,
 )

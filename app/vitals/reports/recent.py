@@ -1,10 +1,10 @@
-"""The summary's figures for the last seven days."""
+"""The summary's figures from the index: the last seven days, and the budgets."""
 
 import sqlite3
 from collections.abc import Iterator
 from typing import Any
 
-from vitals.reports import cost
+from vitals.reports import budget, cost
 from vitals.reports.indexed import indexed
 from vitals_agents.findings import sessions
 from vitals_agents.index import usage
@@ -24,6 +24,7 @@ def report(now: float) -> dict[str, Any]:
             total = usage.total(db, since=now - _WEEK, until=now + 60, hosts=())
             subscribed = bool(set(usage.on_subscription(db)) & set(total.hosts))
             counts = sessions.counts(db, now, now - _WEEK)
+            limits = budget.report(db, now)["budgets"]
     except (OSError, sqlite3.Error, VitalsError) as error:
         return {"unavailable": shown(cause(error))}
     return cost.figures(total) | {
@@ -32,6 +33,7 @@ def report(now: float) -> dict[str, Any]:
         "sessions": counts.sessions,
         "completed": {"numerator": counts.completed, "denominator": counts.decided},
         "stuck": counts.stuck,
+        "budgets": limits,
         "needs_you": counts.needs_you,
     }
 

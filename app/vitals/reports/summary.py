@@ -17,6 +17,7 @@ from vitals_core.words import capped, clipped, counted
 from vitals_gatekeeper import alerts
 from vitals_gatekeeper.gate.callers import Caller
 from vitals_gatekeeper.gate.looks import Look, look
+from vitals_gatekeeper.guard import approvals
 
 MOST_LINES = 6
 _MOST_CHANGES = 20
@@ -39,8 +40,11 @@ def of_look(seen: Look, scanned: Inventory, *, stamped: bool) -> dict[str, Any]:
 
         with contextlib.suppress(OSError):
             notify.notice_broken(seen.sources, scanned)
+    week = recent.report(time.time())
     return machine | {
-        "last_7_days": recent.report(time.time()),
+        "budgets": week.pop("budgets", []),
+        "last_7_days": week,
+        "approvals": len(approvals.pending(time.time())),
         "snapshot": seen.snapshot,
         "stamped": stamped and not seen.unstamped,
         "unstamped": seen.unstamped or None,
@@ -81,7 +85,7 @@ def lines(summary: dict[str, Any]) -> list[str]:
 
 def glance(summary: dict[str, Any]) -> list[str]:
     """At most six lines."""
-    return [line for part in (_jobs, _problems, _hosts, _usage, _stamp) for line in part(summary)][
+    return [line for part in (_jobs, _problems, _hosts, _usage, _limits, _stamp) for line in part(summary)][
         :MOST_LINES
     ]
 
@@ -130,6 +134,21 @@ def _hosts(summary: dict[str, Any]) -> Iterator[str]:
 
 def _usage(summary: dict[str, Any]) -> Iterator[str]:
     return recent.lines(summary["last_7_days"])
+
+
+def _limits(summary: dict[str, Any]) -> Iterator[str]:
+    parts = []
+    if fullest := max(summary["budgets"], key=lambda row: row["percent"], default=None):
+        state = (
+            "reached, and blocking"
+            if fullest["reached"] and fullest["block"]
+            else f"{fullest['percent']:.0f}% used"
+        )
+        parts.append(f"{fullest['period']} budget {state} (`vitals budget`)")
+    if summary["approvals"]:
+        parts.append(f"{counted(summary['approvals'], 'call')} waiting in `vitals approvals`")
+    if parts:
+        yield f"Limits: {'; '.join(parts)}"
 
 
 def _stamp(summary: dict[str, Any]) -> Iterator[str]:
