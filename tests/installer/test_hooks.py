@@ -80,7 +80,12 @@ def test_a_hook_passes_the_answer_on_and_a_broken_vitals_allows(program, name):
     put(program, '#!/bin/sh\nread -r line; echo "$* $line"\n')
     assert answer() == (0, f"hook {name} payload")
     allowed = (0, '{"permission":"allow"}' if name == "cursor" else "")
-    for broken in ("#!/bin/sh\nexit 1\n", "#!/bin/sh\nkill -9 $$\n", "#!/gone/python\n"):
+    for broken in (
+        "#!/bin/sh\nexit 1\n",
+        "#!/bin/sh\nexit 2\n",
+        "#!/bin/sh\nkill -9 $$\n",
+        "#!/gone/python\n",
+    ):
         put(program, broken)
         assert answer() == allowed
     program.unlink()

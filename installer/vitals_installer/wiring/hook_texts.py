@@ -59,10 +59,13 @@ def plugin(host: Host, program: Sequence[str]) -> str:
 
 
 def command(host: Host, program: Sequence[str], mark: str = shell_file.MARK) -> str:
-    """Its own sh, because a host may hand the line to the user's shell or add a redirection to it."""
+    """vitals denies these hosts' calls on stdout, so any status but 0 is a failure.
+
+    It has its own sh, because a host may hand the line to the user's shell or add a redirection to it.
+    """
     allow = f"echo {shlex.quote(host.pre_tool.allow)}" if host.pre_tool.allow else "true"
     call = shlex.join([*program, "hook", host.name])
-    return shlex.join(["/bin/sh", "-c", f"{call} || {{ [ $? = 2 ] && exit 2; {allow}; }}  {mark}"])
+    return shlex.join(["/bin/sh", "-c", f"{call} || {allow}  {mark}"])
 
 
 def program_in(command: str) -> list[str]:
