@@ -73,3 +73,10 @@ def test_input_with_no_figures_still_gives_a_line(machine, given):
 def test_a_job_is_matched_by_host_time_and_folder(command, delay, matches):
     job = Item("cron", "nightly", command, [Schedule("cron", "0 * * * *", "UTC")])
     assert bool(likely_job([job], "claude-code", 1_800_000_000 + delay, "/work/shop")) == matches
+
+
+def test_a_cron_job_that_runs_the_host_is_named_as_a_hint(machine):
+    spend(machine, 600, 1)
+    machine.outside("echo '* * * * * cd /work/shop && claude -p go' | crontab -")
+    (job,) = machine.json("forecast")["jobs"]
+    assert (job["source"], job["hint"], job["matched_by"], job["usd"]) == ("cron", True, "time and folder", 2)
