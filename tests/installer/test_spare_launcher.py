@@ -1,5 +1,5 @@
 def test_a_login_shell_that_resets_path_can_still_run_the_command_that_refusals_name(machine):
     machine.ok("vitals install --shims --yes")
     assert machine.ok(". ./.profile; vitals --version", PATH="/usr/bin:/bin").startswith("vitals ")
-    machine.ok(". ./.profile; vitals install --yes; vitals uninstall --yes", PATH="/usr/bin:/bin")
+    machine.ok(". ./.profile; vitals install --yes; vitals uninstall --yes --purge", PATH="/usr/bin:/bin")
     assert not (machine.home / ".local/share/vitals").exists()

@@ -84,7 +84,7 @@ def install(
 
 def uninstall(yes: Yes = False, purge: Purge = False, dry_run: DryRun = False) -> None:
     """Remove all that install added, and give back the files that it edited."""
-    from vitals_installer import setup
+    from vitals_installer import record, setup
 
     with _explained("uninstall"):
         planned = setup.plan_uninstall(purge=purge)
@@ -103,6 +103,8 @@ def uninstall(yes: Yes = False, purge: Purge = False, dry_run: DryRun = False) -
     if not purge and state_dir().is_dir():
         folder = printable(tilde(state_dir()))
         typer.echo(f"Snapshots and the journal stay in {folder}; `vitals uninstall --purge` deletes them.")
+    if not purge and record.folder().is_dir():
+        typer.echo(f"Copies of the edited files stay in {printable(tilde(record.folder()))} until a purge.")
 
 
 def _named(names: list[str]) -> "tuple[Host, ...]":
