@@ -11,7 +11,7 @@ from vitals_installer.editors import json_file, toml_file
 from vitals_installer.plan import read_text, real
 from vitals_installer.wiring import guard
 
-ADVICE = "Start `codex` and trust the vitals hook when it asks, or under /hooks."
+ADVICE = "Start `codex` and trust the vitals hook when it asks."
 _EVENT = "pre_tool_use"
 
 
