@@ -34,7 +34,15 @@ def apply(program: str, arguments: Sequence[str], scope: Scope, stdin: str | Non
 
 
 def assign(assignments: Sequence[str], scope: Scope) -> None:
-    scope.variables.update(word.split("=", 1) for word in assignments if "=" in word)
+    for name, equals, value in (word.partition("=") for word in assignments):
+        if equals:
+            set_variable(name, value, scope)
+
+
+def set_variable(name: str, value: str, scope: Scope) -> None:
+    """`name` ends in + for `+=`."""
+    bare = name.removesuffix("+=").removesuffix("+")
+    scope.variables[bare] = value if bare == name else scope.variables.get(bare, "") + value
 
 
 def set_parameters(values: Sequence[str], scope: Scope) -> None:

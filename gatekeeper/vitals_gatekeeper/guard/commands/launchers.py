@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from vitals_core.programs import grammars
 from vitals_core.programs.grammars import Grammar, family, has, split_options
+from vitals_gatekeeper.guard.commands.inline import commands_in
 from vitals_gatekeeper.guard.commands.outputs import found_by
 
 SHELLS = (*grammars.SHELLS, "fish", "csh", "tcsh", "mksh")
@@ -47,7 +48,7 @@ def launches(program: str, arguments: Sequence[str], stdin: str | None) -> Itera
     if program in SHELLS:
         given, rest = split_options([re.sub(r"^\+(?=[a-zA-Z]+$)", "-", word) for word in arguments], _SHELL)
         if rest and "-c" in given:
-            yield Launch(shell=rest[0], parameters=rest[2:])
+            yield Launch(shell=rest[0], parameters=rest[2:], variables=[f"0={name}" for name in rest[1:2]])
         elif rest is not None:
             yield Launch(script="-" if "-s" in given or not rest else rest[0], parameters=rest[1:])
     elif program == "eval":
@@ -58,6 +59,9 @@ def launches(program: str, arguments: Sequence[str], stdin: str | None) -> Itera
         yield Launch(script=arguments[0], parameters=arguments[1:])
     elif program in ("su", "runuser", "script", "sg"):
         yield from _as_user(program, arguments)
+    elif program == "git" and "submodule" in arguments and "foreach" in arguments:
+        command = arguments[arguments.index("foreach") + 1 :]
+        yield Launch(shell=" ".join(word for word in command if word not in ("--recursive", "--quiet")))
     elif program == "find":
         yield from _find(arguments)
     elif program in _WRAPPERS:
@@ -70,6 +74,7 @@ def launches(program: str, arguments: Sequence[str], stdin: str | None) -> Itera
         given, rest = split_options(arguments, language._replace(flags="*"))
         if code := has(language.inline, given):
             yield Launch(code=code[0])
+            yield from map(Launch, commands_in(code[0]))
         elif module := has(language.module, given):
             if module[0] in arguments:
                 yield Launch(arguments[arguments.index(module[0]) :])

@@ -40,8 +40,8 @@ def printed(run: Run, stdin: str | None) -> str | None:
             return f"/usr/bin/{operands[0]}"
         case "find":
             return "\n".join(found_by(arguments))
-        case "ls" if operands:
-            return "\n".join(operands) if "-d" in arguments else None
+        case "ls":
+            return "\n".join(operands) if "-d" in arguments else "*"
         case "base64" if stdin and {"-d", "-D", "--decode"} & set(arguments):
             import binascii
 

@@ -27,6 +27,7 @@ class Walk:
         self.notes: list[str] = []
         self.documents: dict[str, heredocs.Document] = {}
         self.functions: dict[str, Statement] = {}
+        self.aliases: dict[str, list[str]] = {}
         self.substituted: dict[str, Stream] = {}
         self.written: dict[str, Stream] = {}
         self.deadline = time.process_time() + MAX_SECONDS
@@ -100,13 +101,13 @@ class Walk:
                     scope.cwd = before
         return _joined(outputs)
 
-    def substitute(self, part: Part, scope: Scope) -> str | None:
-        output = _joined([self.statement(inner, scope.child(), _NOTHING) for inner in part.commands])
+    def substitute(self, part: Part, scope: Scope, stdin: Stream = _NOTHING) -> str | None:
+        output = _joined([self.statement(inner, scope.child(), stdin) for inner in part.commands])
         self.substituted[part.text] = output
         return output.text.rstrip("\n") if output.text and part.text.startswith(("$(", "`")) else None
 
-    def fields(self, word: tuple[Part, ...], scope: Scope) -> list[str]:
-        return words.fields(word, scope, lambda part: self.substitute(part, scope))
+    def fields(self, word: tuple[Part, ...], scope: Scope, stdin: Stream = _NOTHING) -> list[str]:
+        return words.fields(word, scope, lambda part: self.substitute(part, scope, stdin))
 
     def single(self, word: tuple[Part, ...], scope: Scope) -> str:
         return words.single(word, scope, lambda part: self.substitute(part, scope))
@@ -150,12 +151,16 @@ class Walk:
         return stdin, reads, writes
 
     def command(self, node: Command, scope: Scope, stdin: Stream) -> Stream:
-        argv = [field for word in node.words for field in self.fields(word, scope)]
+        argv = [field for word in node.words for field in self.fields(word, scope, stdin)]
+        if argv[:1] == ["alias"]:
+            self.aliases.update({word.partition("=")[0]: word.partition("=")[2].split() for word in argv[1:]})
+        elif argv and argv[0] in self.aliases:
+            argv[:1] = self.aliases[argv[0]]
         stdin, reads, writes = self.redirect(node.redirects, scope, stdin)
         if argv and node.assignments:
             scope = scope.child()
         for name, word in node.assignments:
-            scope.variables[name] = self.single(word, scope)
+            builtins.set_variable(name, self.single(word, scope), scope)
         if not (argv or reads or writes):
             return _NOTHING
         output = self.start(argv or [""], scope, stdin, reads, writes)

@@ -24,6 +24,8 @@ def lookup(name: str, scope: Scope) -> str | None:
         return scope.variables[name]
     if name == "HOME":
         return os.path.expanduser("~")
+    if name == "PATH":
+        return None
     # Only folders and the user's name are taken from our own environment: the rest may be secret.
     value = os.environ.get(name, "")
     return value if value and (value[0] == "/" or name in ("USER", "LOGNAME")) else None

@@ -15,7 +15,7 @@ _EVERYTHING = r"(?:/(?:\*+|\.\*|\.\[[!^]\.\]\*|\.\?\?\*))+$"
 
 
 def check(run: Run, start: str) -> Findings:
-    for word in _targets(run):
+    for word in targets(run):
         path = files.joined(word, run.cwd)
         if path is None:
             if re.fullmatch(r"\$\{?\w+\}?/\*?", word) or (run.cwd is None and word in ("*", "./*", "..")):
@@ -24,11 +24,14 @@ def check(run: Run, start: str) -> Findings:
                     f"What {brief(word)} would delete depends on a variable. Name the folder.",
                 )
             continue
-        for candidate in [path, *(files.matches(path) if files.is_pattern(path) else ())]:
+        for candidate in [
+            path,
+            *(files.matches(path) if files.is_pattern(path) and "/**/" not in path else ()),
+        ]:
             yield from _judge(_resolved(candidate), start)
 
 
-def _targets(run: Run) -> list[str]:
+def targets(run: Run) -> list[str]:
     words = run.argv[1:]
     if run.program in ("rm", "grm", "srm", "shred", "unlink"):
         given = Arguments(words)

@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 
 from vitals_core.paths import config_dir, shim_dir
 from vitals_gatekeeper.guard.commands import Analysis, Run, files
+from vitals_gatekeeper.guard.dangers import deletion
 from vitals_gatekeeper.guard.dangers.arguments import Arguments, Findings, brief, changed, tool_paths
 from vitals_gatekeeper.guard.model import ToolUse
 
@@ -61,6 +62,8 @@ def check(run: Run) -> Findings:
     ):
         yield "loosen-limits", "Only the user may uninstall vitals."
     yield from _own_files(changed(run))
+    if any(files.within(str(config_dir()), path) for path in files.named(deletion.targets(run), run.cwd)):
+        yield from _own_files([str(config_dir())])
 
 
 def _own_command(words: Sequence[str]) -> Findings:

@@ -17,8 +17,8 @@ _SEARCH_VALUES = (
 )
 _READERS = (
     "cat tac nl head tail less more bat batcat view vi vim nvim nano emacs strings xxd od hexdump base64 "
-    "base32 cut sort uniq paste rev fold tr column pr comm join diff sdiff dd iconv zcat gzip tar zip 7z curl "
-    "wget http source . perl expand fmt"
+    "base32 cut sort uniq paste rev fold tr column pr comm join diff sdiff dd iconv zcat gzip tar zip 7z "
+    "curl wget http source . perl expand fmt"
 )
 
 
@@ -36,7 +36,9 @@ def check(run: Run) -> Findings:
 def _read(run: Run) -> list[str]:
     words = run.argv[1:]
     if run.program in _SEARCHERS:
-        given = Arguments(words, _SEARCH_VALUES)
+        given = Arguments(words, _SEARCH_VALUES + (" -t --type -T" if run.program == "rg" else ""))
+        if run.program in ("jq", "yq"):
+            return given.operands[1 + 2 * len(given.values("--argjson")) :]
         if run.program.endswith(("grep", "rg")) and given.has("-q", "--quiet", "-l", "-L", "-c", "--count"):
             return []
         if run.program == "sed" and given.has("-i", "--in-place"):
@@ -50,6 +52,9 @@ def _read(run: Run) -> list[str]:
         ).operands or [""]
         # A copy under another secret name, such as `.env.bak`, is still guarded.
         return [] if ":" not in target and _is_secret(target) else sources
+    if run.program == "openssl" and words and words[0] in ("rsa", "ec", "pkey", "base64", "enc"):
+        prints_key = not {"-pubout", "-out"} & set(words) and ("-text" in words or "-noout" not in words)
+        return list(words[1:]) if prints_key else []
     if run.program in ("source", "."):
         return list(words[:1])
     if run.program in _READERS.split():
@@ -84,14 +89,14 @@ def _is_secret(path: str) -> bool:
         return not name.startswith(("config", "known_hosts", "authorized_keys", "allowed_signers"))
     if name.endswith(".pem"):
         return (
-            ("key" in name.replace("pubkey", "") and "public" not in name) or "priv" in name or _holds_key(path)
+            ("key" in name.replace("pubkey", "") and "public" not in name)
+            or "priv" in name
+            or _holds_key(path)
         )
-    keys = (
-        r"id_(rsa|dsa|ecdsa|ed25519)([_.-](?!py$|go$|rs$|js$|ts$).*)?|ssh_host_\w+_key|.+\.(key|p12|pfx|ppk)"
-    )
-    return name.startswith(("id_", "ssh_")) | name.endswith(("key", "p12", "pfx", "ppk")) and bool(
-        re.fullmatch(keys, name)
-    )
+    if name.startswith(("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519")):
+        return not name.endswith((".py", ".go", ".rs", ".js", ".ts"))
+    is_host_key = name.startswith("ssh_host_") and name.endswith("_key")
+    return is_host_key or name.endswith((".key", ".p12", ".pfx", ".ppk"))
 
 
 def _holds_key(path: str) -> bool:
