@@ -31,7 +31,7 @@ def grow(log, project):
 
 def measure(size, corpus, home):
     """The corpus is only read: the session, the index and the budget are in a scratch home."""
-    log, project = home / f".claude/projects/bench/{SESSION}.jsonl", str(home)
+    log, project = home / f".claude/projects/bench/{SESSION}.jsonl", str(home / "project")
     log.parent.mkdir(parents=True)
     folders = f"{home / '.claude'},{corpus / '.claude'}"
     env = scratch_env(home, CLAUDE_CONFIG_DIR=folders, CODEX_HOME=str(corpus / ".codex"))
@@ -54,8 +54,9 @@ def measure(size, corpus, home):
         "status line": lambda: timed(["statusline"], status),
     }
     starts = in_starts(cases)
-    # A hook that skips a step is quick too, and logs that it did.
-    assert not (home / ".local/state/vitals/decisions.jsonl").exists()
+    # A hook that stops early or skips a step is quick too, and logs that it did.
+    decisions = home / ".local/state/vitals/decisions.jsonl"
+    assert not decisions.exists(), decisions.read_text()[-1000:]
     return [Result(f"{size}, {name}", value, TARGETS[name]) for name, value in starts.items()]
 
 
