@@ -51,7 +51,9 @@ def printed(run: Run, stdin: str | None) -> str | None:
                 return None
         case "cat" if not operands:
             return stdin
-        case "tee" | "sort" | "uniq" | "head" | "tail" | "grep":
+        case "head" | "tail" | "grep" if stdin:
+            return re.sub(r"(?m)(?<![^/\n])\*$", f"{ANY_DEPTH}/?*", stdin)
+        case "tee" | "sort" | "uniq":
             return stdin
     return None
 
