@@ -26,6 +26,7 @@ class Config(NamedTuple):
     loops_ssh: int = 10
     loops_notice: bool = False
     approvals_window: float = 600
+    dashboard_language: str = ""
     problems: tuple[str, ...] = ()
 
 
@@ -51,6 +52,12 @@ def _repeats(value: object) -> int:
     return int(spelled)
 
 
+def _language(value: object) -> str:
+    if not isinstance(value, str) or not value.strip().replace("-", "").replace("_", "").isalnum():
+        raise ValueError('expected a language code such as "en" or "zh-CN"')
+    return value.strip()
+
+
 def _one_of(*choices: str) -> Callable[[object], str]:
     def parse(value: object) -> str:
         spelled = str(value).strip().lower()
@@ -66,6 +73,7 @@ KEYS: dict[str, Callable[[Any], object]] = {
     "gate.wipes": _switch,
     "gate.people": _one_of("ask", "refuse", "journal"),
     "snapshots.keep": _duration,
+    "dashboard.language": _language,
     "loops.commands": _repeats,
     "loops.edits": _repeats,
     "loops.reverts": _repeats,

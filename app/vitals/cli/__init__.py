@@ -14,6 +14,7 @@ from vitals.cli import (
     burnout,
     changes,
     cost,
+    dashboard,
     forecast,
     health,
     install,
@@ -34,7 +35,7 @@ from vitals_core.errors import UsageError, VitalsError, cause
 from vitals_core.redact import shown
 
 GROUPS: dict[str, list[Callable[..., None] | typer.Typer]] = {
-    "Look": [look.refresh, look.shadow, look.doctor, blame.blame],
+    "Look": [look.refresh, look.shadow, look.doctor, blame.blame, dashboard.dashboard],
     "Change": [
         *(changes.log, changes.diff, reverting.undo, reverting.restore, retire.retire),
         *(changes.snapshot, changes.snapshots, changes.verify, changes.prune),

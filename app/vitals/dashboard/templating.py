@@ -1,0 +1,40 @@
+"""The templates' environment. Every value is escaped unless a template says otherwise, and none does."""
+
+import functools
+from collections.abc import Mapping
+from datetime import datetime
+
+import jinja2
+
+from vitals_core.paths import tilde
+from vitals_core.times import local_of_iso
+from vitals_core.words import clipped, compact, dollars
+
+
+def _epoch(moment: str | float) -> float:
+    return datetime.fromisoformat(moment).timestamp() if isinstance(moment, str) else moment
+
+
+@functools.cache
+def environment() -> jinja2.Environment:
+    found = jinja2.Environment(
+        loader=jinja2.PackageLoader("vitals.dashboard"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    found.filters |= {
+        "clipped": clipped,
+        "compact": compact,
+        "dollars": dollars,
+        "epoch": _epoch,
+        "local": local_of_iso,
+        "tilde": tilde,
+    }
+    return found
+
+
+def render(template: str, values: Mapping[str, object]) -> bytes:
+    return environment().get_template(template).render(values).encode("utf-8", "backslashreplace")
