@@ -103,7 +103,7 @@ def _by_freshness(call: Call, decision: Decision) -> Ruling:
 def _by_budgets(call: Call, _: Decision) -> Ruling:
     from vitals_gatekeeper.guard import budgets, session_logs
 
-    if not budgets.load() or tools.only_asks_vitals(call.use):
+    if not os.path.exists(budgets.location()) or tools.only_asks_vitals(call.use):
         return Ruling()
     verdict = budgets.check(call.use.host, call.use.session, call.folder, session_logs.of(call))
     notes = [verdict.warning.removeprefix("vitals: ")] if verdict.warning else []

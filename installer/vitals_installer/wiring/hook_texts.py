@@ -20,6 +20,7 @@ function objection(describeCall) {
   try {
     const input = JSON.stringify(describeCall());
     const guard = spawnSync(program, argv, { input, encoding: "utf8", timeout: @MS@, killSignal: "SIGKILL" });
+    if (guard.status === 0 && guard.stderr) console.warn(guard.stderr.trim());
     return guard.status === 2 ? guard.stderr.trim() || "vitals blocked this call." : undefined;
   } catch {
     return undefined;

@@ -12,8 +12,8 @@ from vitals_gatekeeper.guard.model import ToolUse
 
 _SCHEDULERS = ("crontab", "systemctl", "launchctl")
 _ELEVATORS = {"sudo", "doas", "su", "pkexec", "run0", "runuser"}
-_OWN_FILES = ("config.toml", "policy.toml", "budgets.json", "approvals.json")
-_LOOSENING = (["budget", "set"], ["budget", "rm"], ["policy", "init"])
+_OWN_FILES = ("config.toml", "policy.toml", "budgets.json", "approvals.json", "notify.json")
+_LOOSENING = (["budget", "set"], ["budget", "rm"], ["policy", "init"], ["notify", "set"], ["notify", "rm"])
 
 
 def ungated(analysis: Analysis | None) -> list[list[str]]:
