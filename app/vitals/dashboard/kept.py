@@ -1,0 +1,65 @@
+"""Keep a slow report, and renew it off the request."""
+
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
+_MOST_OF_A_CORE = 0.1
+
+
+class Kept(Generic[T]):
+    """A value is renewed once it is `seconds` old, or later if making it is dear. So is a failure."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._lock = threading.Lock()
+        self._last: Future[T] | None = None
+        self._coming: Future[T] | None = None
+        self._due = 0.0
+
+    @property
+    def overdue(self) -> float:
+        # By the wall clock, which also runs while a laptop sleeps.
+        return time.time() - self._due
+
+    def latest(self, make: Callable[[], T], patience: float) -> T | None:
+        """What is at hand. Only the first value is waited for, and None means that it is not ready."""
+        last = self._last
+        if last is None:
+            coming = self._begin(make)
+            return coming.result() if wait([coming], patience).done else None
+        if self.overdue > 0:
+            self._begin(make)
+        return last.result()
+
+    def renewed(self, make: Callable[[], T]) -> T:
+        """A value that was begun after this call."""
+        if earlier := self._coming:
+            wait([earlier])
+        return self._begin(make).result()
+
+    def _begin(self, make: Callable[[], T]) -> Future[T]:
+        with self._lock:
+            if self._coming is None:
+                self._coming = Future()
+                # An executor's threads would hold up the exit.
+                threading.Thread(target=self._make, args=(make, self._coming), daemon=True).start()
+            return self._coming
+
+    def _make(self, make: Callable[[], T], coming: Future[T]) -> None:
+        began = time.monotonic()
+        outcome: Future[T] = Future()
+        try:
+            outcome.set_result(make())
+        except Exception as error:
+            outcome.set_exception(error)
+        with self._lock:
+            self._due = time.time() + max(self._seconds, (time.monotonic() - began) / _MOST_OF_A_CORE)
+            self._last, self._coming = outcome, None
+            if failure := outcome.exception():
+                coming.set_exception(failure)
+            else:
+                coming.set_result(outcome.result())

@@ -1,0 +1,75 @@
+"""One period's usage in every grouping, with what hosts said of their limits meanwhile."""
+
+import sqlite3
+from collections.abc import Collection, Sequence
+from datetime import date, datetime, time, timedelta, tzinfo
+from typing import Any
+
+from vitals.reports import cost
+from vitals_core.redact import shown
+from vitals_core.times import iso
+from vitals_gatekeeper.guard import limits
+
+GROUPINGS = ("day", "project", "model", "host")
+_MOST_SLOTS = 366
+
+
+def report(
+    db: sqlite3.Connection, days: int | None, zone: tzinfo, now: float, *, complete: bool
+) -> dict[str, Any]:
+    """The last `days` calendar days, today included, or all history. `slots` are a time axis for it."""
+    today = datetime.fromtimestamp(now, zone).date()
+    first = today - timedelta(days - 1) if days else None
+    since = datetime.combine(first, time(), zone).timestamp() if first else None
+    costs = {by: cost.report(db, by, zone, since=since, complete=complete) for by in GROUPINGS}
+    rows = {by: [row | {"label": cost.label(row, by)} for row in costs[by]["rows"]] for by in GROUPINGS}
+    readings = limits.history(db, since=since or 0, until=now + 60)
+    dates = [datetime.fromtimestamp(reading.time, zone).date().isoformat() for reading in readings]
+    ends = [first.isoformat(), today.isoformat()] if first else []
+    step, slots = _axis({*ends, *dates, *(row["key"] for row in rows["day"])})
+    over_time = rows["day"] if step == "day" else cost.report(db, step, zone, since=since)["rows"]
+    return costs["host"] | {
+        "rows": rows,
+        "step": step,
+        "slots": slots,
+        "over_time": {row["key"]: row for row in over_time},
+        "limits": _limits(readings, [day if step == "day" else day[:7] for day in dates], now),
+        "readings": readings[::-1],
+    }
+
+
+def _axis(days: Collection[str]) -> tuple[str, list[str]]:
+    """Every day from the first to the last, or every month if those are too many."""
+    if not days:
+        return "day", []
+    first, last = date.fromisoformat(min(days)), date.fromisoformat(max(days))
+    if (length := (last - first).days + 1) <= _MOST_SLOTS:
+        return "day", [(first + timedelta(n)).isoformat() for n in range(length)]
+    months = range(first.year * 12 + first.month - 1, last.year * 12 + last.month)
+    if len(months) > _MOST_SLOTS:  # A clock was wrong, and the gap would squeeze out everything else.
+        return "month", sorted({day[:7] for day in days})
+    return "month", [f"{month // 12:04}-{month % 12 + 1:02}" for month in months]
+
+
+def _limits(readings: Sequence[limits.Reading], slots: Sequence[str], now: float) -> list[dict[str, Any]]:
+    """Each limit's latest reading, and its highest in each slot."""
+    peaks: dict[tuple[str, int], dict[str, float]] = {}
+    latest = {}
+    for reading, slot in zip(readings, slots, strict=True):
+        highest = peaks.setdefault(key := (reading.host, reading.minutes), {})
+        highest[slot] = max(highest.get(slot, 0), reading.used_percent)
+        latest[key] = reading
+    return [
+        limit_value(latest[key]) | {"current": latest[key].is_current(now), "peaks": peaks[key]}
+        for key in sorted(peaks)
+    ]
+
+
+def limit_value(reading: limits.Reading) -> dict[str, Any]:
+    return {
+        "host": shown(reading.host),
+        "minutes": reading.minutes,
+        "time": iso(reading.time),
+        "used_percent": reading.used_percent,
+        "resets_at": iso(reading.resets_at) if reading.resets_at else None,
+    }
