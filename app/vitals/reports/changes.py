@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from vitals_core.errors import VitalsError
@@ -34,10 +34,12 @@ def catch_up() -> None:
 
 
 def log(limit: int | None = None) -> list[dict[str, Any]]:
+    return rows_of(itertools.islice(undo.with_undoers(), limit))
+
+
+def rows_of(entries: Iterable[tuple[Entry, int | None]]) -> list[dict[str, Any]]:
     alive = {intent.seq for intent in journal.tip().open if is_alive(intent.pid, intent.start)}
-    rows = [
-        _row(entry, undone_by, alive) for entry, undone_by in itertools.islice(undo.with_undoers(), limit)
-    ]
+    rows = [_row(entry, undone_by, alive) for entry, undone_by in entries]
     return sorted(rows, key=lambda row: -row["seq"])
 
 
@@ -86,9 +88,17 @@ def by_others(seen: Look, caller: Caller) -> list[dict[str, Any]]:
     return [change for change in found if change["actor"] != caller.actor.label]
 
 
+def sign_of(change: dict[str, Any]) -> str:
+    return _SIGNS.get(change["action"].partition(",")[0], "-" if change["removes_job"] else "~")
+
+
+def command_of(row: dict[str, Any]) -> str:
+    return printable(shlex.join(row["argv"]))
+
+
 def change_line(change: dict[str, Any]) -> str:
     action, is_cron = change["action"], scheduler_name(change["source"]) == "cron"
-    sign = _SIGNS.get(action.partition(",")[0], "-" if change["removes_job"] else "~")
+    sign = sign_of(change)
     what = (
         change["subject"] if is_cron and action in ("added", "removed") else f"{change['subject']} {action}"
     )
@@ -106,7 +116,7 @@ def entry_lines(row: dict[str, Any], most: int = _MOST_PER_ENTRY) -> list[str]:
     ]
     where = f" in {printable(tilde(row['cwd']))}" if row["cwd"] else ""
     head = f"change {row['seq']}  {local_of_iso(row['time'])}  {row['actor']}{where}"
-    body = [f"$ {clipped(printable(shlex.join(row['argv'])), _COMMAND_WIDTH)}"] if row["argv"] else []
+    body = [f"$ {clipped(command_of(row), _COMMAND_WIDTH)}"] if row["argv"] else []
     found = [change_line(change) for change in row["changes"]] + [""] * row["more_changes"]
     same = row["before"] == row["after"]
     snapshots = f"snapshot {row['before']}" + (" (no difference)" if same else f" → {row['after'] or '?'}")

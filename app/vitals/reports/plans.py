@@ -22,6 +22,20 @@ def report(proposal: Proposal) -> dict[str, Any]:
     }
 
 
+def files(proposal: Proposal) -> list[dict[str, Any]]:
+    """The patches that carrying it out would apply."""
+    from vitals.reports import diffs
+
+    wanted = {plan.target.name: plan.target for plan in proposal.ours}
+    return list(diffs.between({name: proposal.current[name] for name in wanted}, wanted)["files"])
+
+
+def digest(proposal: Proposal) -> str:
+    """Names the plan as shown, and the exact bytes behind it, of which redaction hides some."""
+    exact = [(plan.steps, sorted(proposal.current[plan.target.name].files.items())) for plan in proposal.ours]
+    return blobs.digest(ascii((report(proposal), exact)).encode())
+
+
 def _for_root(step: Put | Run) -> str:
     data = step.stdin if isinstance(step, Run) else step.file.data if step.file else b""
     return as_root_command(step, str(blobs.folder() / blobs.put(data)) if data else os.devnull)

@@ -1,3 +1,132 @@
-from starlette.routing import Route
+"""The journal, one change, and going back from a plan that has been seen."""
 
-ROUTES: list[Route] = []
+import threading
+from typing import Any
+
+from starlette.exceptions import HTTPException
+from starlette.responses import Response
+
+from vitals.dashboard.page import Visit, get, post
+from vitals.reports import changes, diffs, plans
+from vitals.reports.journal_pages import Places
+from vitals_core.errors import VitalsError, cause
+from vitals_core.paths import tilde
+from vitals_core.redact import shown
+from vitals_gatekeeper.gate.callers import Caller
+from vitals_gatekeeper.gate.looks import look
+from vitals_gatekeeper.gate.own_changes import carry_out_as
+from vitals_snapshots import restore, undo
+from vitals_snapshots.model import Actor
+from vitals_snapshots.restore import Proposal
+from vitals_snapshots.store.journal import Entry
+
+_CALLER = Caller(Actor("dashboard", "dashboard"), "person")
+_LONGEST_SEQ = 18
+_places = Places()
+# A second click waits for the first, and then finds that its plan no longer holds.
+_going_back = threading.Lock()
+
+
+def _journal(visit: Visit) -> Response:
+    _ = visit.reading  # Which journals what went round the shims.
+    paged = visit.paged(_places.numbers())
+    rows = [_dressed(row) for row in changes.rows_of(_places.read(list(paged.rows)))]
+    return visit.render("changes.html", paged=paged, rows=rows, sign=changes.sign_of)
+
+
+def _change(visit: Visit) -> Response:
+    entry, row = _numbered(visit)
+    files, trouble = [], []
+    if entry.after and entry.sources:
+        try:
+            found = diffs.report(entry.before, entry.after)["files"]
+            files = [file for file in found if file["source"] in entry.sources]
+        except (VitalsError, OSError) as error:
+            trouble = _lines(error)
+    return visit.render("changes_one.html", row=row, files=files, trouble=trouble, sign=changes.sign_of)
+
+
+def _plan(visit: Visit, is_overtaken: bool = False) -> Response:
+    entry, row = _numbered(visit)
+    values: dict[str, object] = {"plan": None, "trouble": []}
+    try:
+        proposal = _propose(visit, entry, row)
+        values |= {
+            "plan": plans.report(proposal),
+            "files": plans.files(proposal),
+            "digest": plans.digest(proposal),
+            "has_work": bool(proposal.ours),
+        }
+    except VitalsError as error:
+        values["trouble"] = _lines(error)
+    return visit.render(
+        "changes_plan.html",
+        409 if is_overtaken else 200,
+        row=row,
+        way=visit.path["way"],
+        is_overtaken=is_overtaken,
+        sign=changes.sign_of,
+        **values,
+    )
+
+
+def _go_back(visit: Visit) -> Response:
+    with _going_back:
+        entry, row = _numbered(visit)
+        try:
+            proposal = _propose(visit, entry, row)
+        except VitalsError:
+            return _plan(visit, is_overtaken=True)
+        if not proposal.ours or plans.digest(proposal) != visit.form.get("digest"):
+            return _plan(visit, is_overtaken=True)
+        way = visit.path["way"]
+        kind, target, undoes = (
+            ("undo", entry.seq, entry.seq) if way == "undo" else ("restore", row[way], None)
+        )
+        seq = carry_out_as(_CALLER, proposal, ["vitals", kind, str(target)], kind, undoes).seq
+    notice = visit.gettext("Done, as change %(seq)s.", seq=seq)
+    if proposal.for_root or proposal.skipped:
+        notice = visit.gettext("Partly done, as change %(seq)s. This is what is left.", seq=seq)
+        if undoes is None:
+            return visit.done(notice, to=visit.request.url.path)
+        # An undone change has no plan any more, so root's commands must be shown now.
+        left = plans.report(proposal._replace(plans=proposal.for_root))
+        return visit.render("changes_left.html", notice=notice, plan=left, seq=seq)
+    return visit.done(notice, to=f"/changes/{seq}")
+
+
+def _propose(visit: Visit, entry: Entry, row: dict[str, Any]) -> Proposal:
+    way = visit.path["way"]
+    if way not in ("undo", "before", "after"):
+        raise HTTPException(404)
+    if way == "undo" and row["undone_by"]:
+        raise VitalsError(visit.gettext("Change %(seq)s has already undone it.", seq=row["undone_by"]))
+    if way == "undo":
+        return undo.propose(entry, look(None).sources)
+    if row[way] is None:
+        raise VitalsError(visit.gettext("This change has no outcome yet."))
+    return restore.propose(row[way], look(None).sources, _CALLER.actor)
+
+
+def _numbered(visit: Visit) -> tuple[Entry, dict[str, Any]]:
+    typed = visit.path["seq"]
+    found = _places.read([int(typed)]) if typed.isdecimal() and len(typed) <= _LONGEST_SEQ else []
+    if not found:
+        raise HTTPException(404)
+    return found[0][0], _dressed(changes.rows_of(found)[0])
+
+
+def _dressed(row: dict[str, Any]) -> dict[str, Any]:
+    return row | {"command": changes.command_of(row), "folder": row["cwd"] and shown(tilde(row["cwd"]))}
+
+
+def _lines(error: VitalsError | OSError) -> list[str]:
+    return [shown(line) for line in cause(error).splitlines()]
+
+
+ROUTES = [
+    get("/changes", _journal),
+    get("/changes/{seq}", _change),
+    get("/changes/{seq}/{way}", _plan),
+    post("/changes/{seq}/{way}", _go_back),
+]
