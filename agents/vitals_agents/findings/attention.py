@@ -103,9 +103,10 @@ def left_for_you(ending: Ending, ended: float, read: bool, agent: Agent | None) 
 
 def is_current(reason: Reason, ended: float, now: float, live: bool | None, since: float | None) -> bool:
     """Old sessions were dealt with where they ran, unless they are still open or were asked about."""
+    age = abs(now - ended)  # Or a log dated years ahead would stay new until then.
     if reason.kind == "unread":
-        return now - ended <= UNREAD_FOR
-    return bool(live) or now - ended <= WAITING_FOR or (since is not None and ended >= since)
+        return age <= UNREAD_FOR
+    return bool(live) or age <= WAITING_FOR or (since is not None and ended >= since)
 
 
 def _paseo_says(agent: Agent | None, ended: float) -> str:

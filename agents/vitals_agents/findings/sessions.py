@@ -136,7 +136,9 @@ def listing(
 
 
 def counts(db: sqlite3.Connection, now: float, since: float | None) -> Counts:
-    found = listing(db, now, since=since, look_up=False)
+    """From `since` to now, which leaves out a log that a wrong clock dated in the future."""
+    until = None if since is None else now + attention.JUST_NOW
+    found = listing(db, now, since=since, until=until, look_up=False)
     outcomes = Counter(summary.outcome for summary in found)
     return Counts(
         len(found),

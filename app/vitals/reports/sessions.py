@@ -112,7 +112,7 @@ def _cells(each: dict[str, Any]) -> list[str]:
         each["short"],
         each["host"].removesuffix("-code"),
         clipped(os.path.basename(each["project"] or "") or "(none)", 14),
-        local_of_iso(each["ended"])[2:],
+        local_of_iso(each["ended"]),
         span(each["duration_seconds"]),
         "-" if each["tokens"] is None else compact(each["tokens"]),
         str(each["subagents"]),

@@ -14,6 +14,11 @@ from vitals_agents.transcripts.parts import Format, Part, input_text, output_tex
 
 _SIDECHAIN = re.compile(rb'"isSidechain": ?true')
 _ATTACHED = ("<system-reminder>", "<ide_opened_file>", "<ide_selection>")
+_COMMAND = re.compile(
+    r"<command-message>[^<]*</command-message>\s*<command-name>/?([^<]+)</command-name>"
+    r"(?:\s*<command-args>(.*)</command-args>)?",
+    re.DOTALL,
+)
 
 
 class Rows(Format):
@@ -90,4 +95,11 @@ def _typed(row: Row, blocks: list[Block], session: str, time: float | None) -> P
     if by_host or row.is_meta or row.is_compact_summary or is_notice:
         return Part("note", last, time, session)
     texts = [block.text for block in blocks if block.text and not block.text.startswith(_ATTACHED)]
-    return Part("user", "\n".join(texts), time, session)
+    return Part("user", "\n".join(map(_as_typed, texts)), time, session)
+
+
+def _as_typed(text: str) -> str:
+    """A slash command is logged as tags."""
+    if command := _COMMAND.match(text):
+        return f"/{command[1]} {command[2] or ''}".rstrip() + text[command.end() :]
+    return text
