@@ -1,0 +1,151 @@
+"""Choose among the rows of `reports.sessions`, say what each was asked to do, and flag them."""
+
+import hashlib
+import sqlite3
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from vitals_agents import transcripts
+from vitals_agents.findings import attention, sessions
+from vitals_core.errors import VitalsError
+from vitals_core.paths import tilde
+from vitals_core.redact import shown
+from vitals_core.words import clipped
+
+Row = dict[str, Any]
+
+VIEWS: dict[str, Callable[[Row], bool]] = {
+    "all": lambda row: not row["archived"],
+    "needs": lambda row: bool(row["needs_you"]),
+    "unread": lambda row: bool(row["needs_you"]) and row["needs_you"]["reason"] == "unread",
+    "stuck": lambda row: bool(row["stuck"]) and not row["archived"],
+    "archived": lambda row: bool(row["archived"]),
+}
+PERIODS = {"1d": 86400, "7d": 7 * 86400, "30d": 30 * 86400}
+"""Each also has its opposite, such as `before-7d`."""
+FLAGS = {
+    "read": sessions.mark_read,
+    "unread": sessions.mark_unread,
+    "archive": sessions.archive,
+    "unarchive": sessions.unarchive,
+}
+_TASK_WIDTH = 200
+_MOST_REDACTED = 20_000
+
+
+class Filter(NamedTuple):
+    """An empty field lets everything through. Each word of `q` must be in a name, project, branch or host."""
+
+    q: str = ""
+    host: str = ""
+    project: str = ""
+    state: str = ""
+    period: str = ""
+
+
+def matching(rows: Sequence[Row], wanted: Filter, now: float) -> Sequence[Row]:
+    for field, value in (("host", wanted.host), ("project", wanted.project), ("outcome", wanted.state)):
+        if value:
+            rows = [row for row in rows if row[field] == value]
+    if wanted.period:
+        start = now - PERIODS[wanted.period.removeprefix("before-")]
+        if wanted.period.startswith("before-"):
+            rows = [row for row in rows if _epoch(row["ended"]) < start]
+        else:
+            end = now + attention.JUST_NOW
+            rows = [row for row in rows if _epoch(row["ended"]) >= start and _epoch(row["began"]) < end]
+    if words := set(wanted.q.casefold().split()):
+        folders = {folder: f"{folder} {tilde(folder)}" for folder in projects(rows)}
+        texts = (
+            f"{row['session']} {row['host']} {row['branch'] or ''} {folders.get(row['project'], '')}"
+            for row in rows
+        )
+        pairs = zip(rows, map(str.casefold, texts), strict=True)
+        rows = [row for row, text in pairs if all(word in text for word in words)]
+    return rows
+
+
+def projects(rows: Iterable[Row]) -> set[str]:
+    return {row["project"] for row in rows if row["project"]}
+
+
+def full_name(row: Row) -> str:
+    """Two hosts may each have a session of one name."""
+    return f"{row['host']}:{row['session']}"
+
+
+def fingerprint(rows: Iterable[Row]) -> str:
+    """Changes when a session joins, leaves or does anything more."""
+    listed = sorted((full_name(row), row["ended"]) for row in rows)
+    return hashlib.sha256(ascii(listed).encode()).hexdigest()
+
+
+def latest(rows: Iterable[Row], now: float) -> int:
+    """The last activity that these rows tell of, for `flag`."""
+    return int(max((ended for row in rows if (ended := _epoch(row["ended"])) <= now), default=now))
+
+
+def described(db: sqlite3.Connection, rows: Sequence[Row]) -> list[Row]:
+    """Adds `task` and a `name` that is unambiguous. It opens each one's log, so give it one page of rows."""
+    names = _Names(db)
+    found = []
+    for row in rows:
+        ids = names.ids(full_name(row))
+        prompt = transcripts.first_prompt(db, ids[0]) if len(ids) == 1 else None
+        line = (prompt or "").lstrip()[:_MOST_REDACTED].partition("\n")[0]
+        name = row["session"] if len(names.ids(row["session"])) == 1 else full_name(row)
+        found.append(row | {"task": clipped(shown(" ".join(line.split())), _TASK_WIDTH), "name": name})
+    return found
+
+
+def flag(
+    db: sqlite3.Connection, kind: str, named: Iterable[str], now: float, seen: int | None
+) -> tuple[int, int]:
+    """How many were flagged, and how many were left because they have been active since `seen`.
+
+    Names are whole, with or without `host:`. One that is wrong changes nothing.
+    """
+    names = _Names(db)
+    chosen = sessions.listing(db, now, sessions=list({names.only(name) for name in named}), look_up=False)
+    hides = kind in ("read", "archive") and seen is not None
+    still = [each for each in chosen if not (hides and (seen or 0) < int(each.ended or 0) <= now)]
+    FLAGS[kind](still)
+    return len(still), len(chosen) - len(still)
+
+
+class _Names:
+    """Sessions by their exact names, or by those names as they were shown."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._rows = db.execute("SELECT id, host, name FROM sessions").fetchall()
+        self._exact = self._spelled(str)
+        self._shown: dict[str, list[int]] | None = None
+
+    def ids(self, name: str) -> list[int]:
+        if name in self._exact:
+            return self._exact[name]
+        self._shown = self._shown or self._spelled(shown)
+        return self._shown.get(name, [])
+
+    def only(self, name: str) -> int:
+        if len(found := self.ids(name)) == 1:
+            return found[0]
+        said = clipped(shown(name), 80)
+        raise VitalsError(
+            f"'{said}' could be {len(found)} sessions, so nothing changed; name it as HOST:NAME"
+            if found
+            else f"there is no session '{said}', so nothing changed"
+        )
+
+    def _spelled(self, spell: Callable[[str], str]) -> dict[str, list[int]]:
+        found = defaultdict(list)
+        for session, host, name in self._rows:
+            found[spelled := spell(name)].append(session)
+            found[f"{host}:{spelled}"].append(session)
+        return found
+
+
+def _epoch(moment: str) -> float:
+    return datetime.fromisoformat(moment).timestamp()
