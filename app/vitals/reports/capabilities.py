@@ -2,14 +2,16 @@
 
 import sqlite3
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from vitals.reports.indexed import indexed
 from vitals_agents.findings import fingerprints, overlap, unused, unused_evidence
+from vitals_agents.inventory import drift
 from vitals_agents.inventory.model import Configured
 from vitals_core.inventory import Finding
-from vitals_core.redact import shown_value
+from vitals_core.redact import shown, shown_value
 
 
 class Observed(NamedTuple):
@@ -35,6 +37,31 @@ def grid(observed: Observed) -> dict[str, Any]:
     """One cell for each capability of each host."""
     cells = [shown_value(unused.value(use)) for use in unused.uses(*observed[:3])]
     return {"hosts": sorted({cell["host"] for cell in cells}), "cells": cells, "complete": observed.complete}
+
+
+def comparison(observed: Observed) -> dict[str, Any]:
+    """A row for each server and skill, with a cell for each host that has it. Drifted rows come first."""
+    configured = observed.configured
+    cells: dict[tuple[str, str], dict[str, object]] = defaultdict(dict)
+    # Of a host's entries under one name, the one in force is written last and so stands.
+    for server in sorted(configured.servers, key=lambda server: server.active):
+        cells["mcp", server.name][server.host] = {"state": "invalid" if server.active else "off"}
+    for use in unused.uses(*observed[:3]):
+        cells[use.kind, use.name][use.host] = shown_value(unused.value(use)) | {"state": "on"}
+    differing = {
+        ("mcp" if found.data["kind"] == "server" else "skill", found.data["name"]): found.data["differs"]
+        for found in drift.findings(configured)
+        if "differs" in found.data
+    }
+    rows: list[dict[str, Any]] = [
+        {"kind": kind, "name": shown(name), "differs": differing.get((kind, shown(name))), "cells": of_hosts}
+        for (kind, name), of_hosts in cells.items()
+    ]
+    return {
+        "hosts": sorted({*configured.hosts, *(host for row in rows for host in row["cells"])}),
+        "rows": sorted(rows, key=lambda row: (not row["differs"], row["kind"], row["name"].casefold())),
+        "complete": observed.complete,
+    }
 
 
 def findings(section: str, observed: Observed) -> Iterator[Finding]:

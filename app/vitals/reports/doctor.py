@@ -74,15 +74,39 @@ def _from_logs(scanned: Inventory, sections: Sequence[str]) -> tuple[dict[str, I
     except VitalsError as error:
         if not is_overview:
             raise
-        # The other sections must still be shown.
-        return {name: [Finding(name, "info", f"not checked: {error}")] for name in wanted}, wanted
+        return _unchecked(wanted, error), wanted
     return {
         name: capabilities.findings(name, observed) for name in wanted
     }, [] if observed.complete else wanted
 
 
+def _unchecked(sections: Sequence[str], error: VitalsError) -> dict[str, Iterable[Finding]]:
+    """The other sections must still be shown."""
+    return {name: [Finding(name, "info", f"not checked: {error}")] for name in sections}
+
+
 def report(scanned: Inventory, sections: Sequence[str]) -> dict[str, Any]:
-    found, partial = _from_logs(scanned, sections)
+    return _checkup(scanned, sections, *_from_logs(scanned, sections))
+
+
+def report_with_grid(scanned: Inventory, seconds: float) -> dict[str, Any]:
+    """Every section and `capabilities.comparison`, from one reading of the logs."""
+    from vitals.reports import capabilities
+
+    try:
+        observed = capabilities.observe(scanned.configured, seconds)
+    except VitalsError as error:
+        observed = capabilities.Observed(scanned.configured, {}, [], complete=False)
+        found = _unchecked(_FROM_LOGS, error)
+    else:
+        found = {name: capabilities.findings(name, observed) for name in _FROM_LOGS}
+    checkup = _checkup(scanned, chosen(None), found, [] if observed.complete else list(_FROM_LOGS))
+    return checkup | {"grid": capabilities.comparison(observed)}
+
+
+def _checkup(
+    scanned: Inventory, sections: Sequence[str], found: dict[str, Iterable[Finding]], partial: list[str]
+) -> dict[str, Any]:
     found |= {name: SECTIONS[name](scanned) for name in sections if name in SECTIONS}
     findings = [
         shown_value({**finding.data, **finding._asdict(), "data": None})

@@ -8,6 +8,7 @@ from vitals.reports import settings
 from vitals_core.errors import VitalsError, cause
 from vitals_core.inventory import Finding
 from vitals_core.paths import config_file, shim_dir, state_dir, tilde
+from vitals_gatekeeper.guard import budgets, policy
 from vitals_shims.real import find_real, is_our_shim
 from vitals_shims.shims import COMMANDS, shim_interpreter
 from vitals_snapshots.store import upkeep
@@ -19,8 +20,15 @@ def findings() -> Iterator[Finding]:
     yield from _shims()
     yield from _hosts()
     yield from _store()
+    yield from _settings()
+
+
+def _settings() -> Iterator[Finding]:
+    own_fix = dict.fromkeys(policy.problems(), "vitals policy check")
+    own_fix |= dict.fromkeys(budgets.problems(), "vitals budget")
+    edit_config = f"${{EDITOR:-vi}} {tilde(config_file())}"
     for problem in settings.problems():
-        yield Finding("gate", "warning", problem, f"${{EDITOR:-vi}} {tilde(config_file())}")
+        yield Finding("gate", "warning", problem, own_fix.get(problem, edit_config))
 
 
 def _shims() -> Iterator[Finding]:
