@@ -143,6 +143,13 @@ def test_filters_and_old_sessions(story):
     assert sessions.counts(story.db, NOW, NOW - 50 * DAY).needs_you == 2
 
 
+def test_a_session_dated_in_the_future_is_not_recent(story):
+    story.tell("now", "prompt reply done", ago=-5)
+    story.tell("ahead", "prompt reply asked", ago=-900 * DAY)
+    assert sessions.counts(story.db, NOW, NOW - 7 * DAY) == (1, 1, 0, 1, 1)
+    assert [each.name for each in story.listed() if each.needs_you] == ["now"]
+
+
 def test_new_activity_undoes_read_and_archived(story):
     session = story.tell("one", "prompt reply done")
     sessions.mark_read(story.listed())
