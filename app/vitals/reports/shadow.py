@@ -17,10 +17,7 @@ _COMMAND_WIDTH = 240
 def report(
     items: Sequence[Item], now: float, *, text: str = "", stale: bool = False, within: float | None = None
 ) -> list[dict[str, Any]]:
-    if text:
-        named = [item for item in items if item.source == text.strip().lower()]
-        found = inventory.matching(items, text)
-        items = [item for item in items if item in named or item in found]
+    items = searched(items, text)
     items = inventory.with_authors([item for item in items if item.problems or not stale])
     if within is None:
         return [inventory.value(item, now) for item in items]
@@ -31,6 +28,13 @@ def report(
         inventory.value(item, now) | {"times_due": _times_due(item, first, now + within)}
         for first, item in sorted(timed, key=lambda pair: pair[0])
     ]
+
+
+def searched(items: Sequence[Item], text: str) -> Sequence[Item]:
+    if not text:
+        return items
+    found = set(map(id, inventory.matching(items, text)))
+    return [item for item in items if item.source == text.strip().lower() or id(item) in found]
 
 
 def _times_due(item: Item, first: float, end: float) -> int:

@@ -35,7 +35,7 @@ def test_markup_and_secrets_stay_out_of_every_page(machine, site):
         text = site.get(f"/changes{path}").text
         assert "&lt;img src=x&gt;" in text
         assert not any(raw in text for raw in ("<img src=x", "<b>ann", SECRET))
-    assert '<ins class="ok">+0 1 * * *' in site.get("/changes/1").text
+    assert '<ins class="ok">+ 0 1 * * *' in site.get("/changes/1").text
 
 
 def test_undo_needs_the_plan_keeps_later_work_and_happens_once(machine, site):
