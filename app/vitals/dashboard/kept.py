@@ -20,20 +20,19 @@ class Kept(Generic[T]):
         self._coming: Future[T] | None = None
         self._due = 0.0
 
-    @property
-    def overdue(self) -> float:
-        # By the wall clock, which also runs while a laptop sleeps.
-        return time.time() - self._due
-
     def latest(self, make: Callable[[], T], patience: float) -> T | None:
-        """What is at hand. Only the first value is waited for, and None means that it is not ready."""
-        last = self._last
-        if last is None:
-            coming = self._begin(make)
-            return coming.result() if wait([coming], patience).done else None
-        if self.overdue > 0:
-            self._begin(make)
-        return last.result()
+        """What is at hand after at most `patience` seconds. None means that the first is not ready."""
+        # By the wall clock, which also runs while a laptop sleeps.
+        if time.time() >= self._due:
+            wait([self._begin(make)], patience)
+        return self._last.result() if self._last else None
+
+    def value(self, make: Callable[[], T], patience: float) -> T:
+        """As `latest`, but the first is waited for however long it takes."""
+        if self._last is None:
+            return self._begin(make).result()
+        self.latest(make, patience)
+        return self._last.result()
 
     def renewed(self, make: Callable[[], T]) -> T:
         """A value that was begun after this call."""

@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Collection, Sequence
 from datetime import date, datetime, time, timedelta, tzinfo
+from functools import partial
 from typing import Any
 
 from vitals.reports import cost
@@ -21,14 +22,18 @@ def report(
     today = datetime.fromtimestamp(now, zone).date()
     first = today - timedelta(days - 1) if days else None
     since = datetime.combine(first, time(), zone).timestamp() if first else None
-    costs = {by: cost.report(db, by, zone, since=since, complete=complete) for by in GROUPINGS}
+    # A log from a machine with a wrong clock may be dated years ahead.
+    until = datetime.combine(today + timedelta(1), time(), zone).timestamp() if first else None
+    grouped = partial(cost.report, db, zone=zone, since=since, until=until, complete=complete)
+    costs = {by: grouped(by) for by in GROUPINGS}
     rows = {by: [row | {"label": cost.label(row, by)} for row in costs[by]["rows"]] for by in GROUPINGS}
-    readings = limits.history(db, since=since or 0, until=now + 60)
+    readings = limits.history(db, since=since or 0, until=until or float("inf"))
     dates = [datetime.fromtimestamp(reading.time, zone).date().isoformat() for reading in readings]
     ends = [first.isoformat(), today.isoformat()] if first else []
     step, slots = _axis({*ends, *dates, *(row["key"] for row in rows["day"])})
-    over_time = rows["day"] if step == "day" else cost.report(db, step, zone, since=since)["rows"]
+    over_time = rows["day"] if step == "day" else grouped(step)["rows"]
     return costs["host"] | {
+        "made": iso(now),
         "rows": rows,
         "step": step,
         "slots": slots,

@@ -83,7 +83,7 @@ def test_an_old_value_is_served_while_the_next_is_made(monkeypatch):
     assert value.renewed(lambda: "old") == value.latest(lambda: "unwanted", 0) == "old"
     later = time.time() + 3600
     monkeypatch.setattr(time, "time", lambda: later)
-    assert value.latest(lambda: begun.set() or release.wait(30), 30) == "old"
+    assert value.latest(lambda: begun.set() or release.wait(30), 0) == "old"
     assert begun.wait(30)
     release.set()
     assert value.renewed(lambda: "new") == "new"

@@ -74,3 +74,10 @@ def test_columns_stay_in_their_box(most):
     first, last = charts.columns(list("abcd"), {"a": most, "d": None}, top).columns
     assert top >= most and (first.height > 0) == (most > 0) and first.height <= 100
     assert first.x >= 0 and 75 < last.x < last.x + last.width <= 100 and last.height == 0
+
+
+def test_a_request_dated_years_ahead_is_only_in_all_history(machine):
+    write_log(machine.home, "one", (ago(1), HAIKU, 1_000_000), (ago(-1000), HAIKU, 2_000_000))
+    with indexed_site(machine) as site:
+        assert "<dd>$1.00</dd>" in site.get("/usage").text
+        assert "<dd>$3.00</dd>" in site.get("/usage?period=all").text

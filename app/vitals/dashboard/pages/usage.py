@@ -17,7 +17,7 @@ _PERIODS = {"7": 7, "30": 30, "90": 90, "all": None}
 _USUAL_PERIOD = "30"
 _MEASURES = {"dollars": "usd", "tokens": "total"}
 _KEPT_SECONDS = 2
-_STALE_SECONDS = 15
+_PATIENCE_SECONDS = 0.15
 
 
 @functools.cache
@@ -30,9 +30,7 @@ def _report(period: str, complete: bool) -> dict[str, Any]:
         with database.explained(), contextlib.closing(database.connect()) as db:
             return usage.report(db, _PERIODS[period], filters.zone_of(None), time.time(), complete=complete)
 
-    kept = _kept(period, complete)
-    # Figures from an earlier visit would pass for today's.
-    return (kept.overdue < _STALE_SECONDS and kept.latest(make, 0)) or kept.renewed(make)
+    return _kept(period, complete).value(make, _PATIENCE_SECONDS)
 
 
 def _usage(visit: Visit) -> Response:
