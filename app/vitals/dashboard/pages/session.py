@@ -1,3 +1,71 @@
-from starlette.routing import Route
+"""One session: how it stands, its result, and how it got there."""
 
-ROUTES: list[Route] = []
+import sqlite3
+from typing import Any
+
+from starlette.responses import Response
+
+from vitals.dashboard.page import PAGE_ROWS, Visit, get
+from vitals.reports import sessions as session_rows
+from vitals.reports.trace import show
+from vitals_agents.findings import sessions
+from vitals_core.errors import VitalsError
+from vitals_core.redact import shown
+
+_LONGEST_RESULT = 40_000
+
+
+def _session(visit: Visit) -> Response:
+    name, only_failures = visit.path["name"], visit.query.get("only") == "failures"
+    with visit.index() as db:
+        try:
+            session = sessions.resolve(db, name)
+        except VitalsError:
+            return _unknown(visit, db, name)
+        found = show.report(
+            db,
+            session,
+            visit.now,
+            offset=_offset(visit),
+            limit=PAGE_ROWS,
+            look_up=False,
+            only_failures=only_failures,
+            longest_result=_LONGEST_RESULT,
+        )
+        listed = _listed(visit, found)
+        state = listed or session_rows.row(
+            sessions.listing(db, visit.now, sessions=[session], look_up=False)[0]
+        )
+    return visit.render(
+        "session.html",
+        found=found,
+        state=state,
+        is_listed=listed is not None,
+        only_failures=only_failures,
+        subtasks=visit.paged(found["subtasks"]),
+    )
+
+
+def _offset(visit: Visit) -> int | None:
+    """`from` counts from 1. Without it the page shows the latest events, and so follows a live session."""
+    typed = visit.query.get("from", "")
+    return int(typed) - 1 if typed.isdecimal() and len(typed) < 10 else None
+
+
+def _listed(visit: Visit, found: dict[str, Any]) -> dict[str, Any] | None:
+    """Its row in the list of sessions. A subagent has none, and is read and archived with its parent."""
+    wanted = (found["session"], found["host"])
+    return next((row for row in visit.reading.sessions if (row["session"], row["host"]) == wanted), None)
+
+
+def _unknown(visit: Visit, db: sqlite3.Connection, name: str) -> Response:
+    start = name.strip().lower()
+    alike = db.execute(
+        "SELECT host, name FROM sessions WHERE instr(lower(name), ?) = 1 ORDER BY name, host LIMIT ?",
+        (start, PAGE_ROWS if start else 0),
+    )
+    choices = [(shown(host), shown(whole)) for host, whole in alike]
+    return visit.render("session_unknown.html", 404, name=shown(name), choices=choices)
+
+
+ROUTES = [get("/sessions/{name:path}", _session)]

@@ -9,7 +9,7 @@ from vitals_agents.findings import hints, loops, timeline
 from vitals_agents.findings.profile import Tool
 from vitals_agents.logs import catalog
 from vitals_core.redact import shown
-from vitals_core.times import local
+from vitals_core.times import iso, local
 from vitals_core.words import clipped, counted, dollars
 
 _MOST_LOOPS = 5
@@ -23,48 +23,51 @@ _MARKS = {
 def diagnostics(
     db: sqlite3.Connection, session: int, who: dict[str, Any], tools: Sequence[Tool]
 ) -> list[dict[str, Any]]:
+    """Each row also holds the values in its sentence, so that it can be said in another language."""
     rows = [*_loops(db, session), *_calls(tools), *_turns(db, session), *_log(db, session, who)]
-    return [{"kind": kind, "count": count, "text": text} for kind, count, text in rows if count]
+    return [row for row in rows if row["count"]]
 
 
-def _loops(db: sqlite3.Connection, session: int) -> Iterator[tuple[str, int, str]]:
+def _row(kind: str, count: int, text: str, **values: object) -> dict[str, Any]:
+    return {"kind": kind, "count": count, "text": text, **values}
+
+
+def _loops(db: sqlite3.Connection, session: int) -> Iterator[dict[str, Any]]:
     found = sorted(loops.find(db, sessions=[session]), key=lambda loop: -loop.count)
     for loop in found[:_MOST_LOOPS]:
-        what = parts.subject(db, timeline.call(db, loop.calls[-1])) or shown(loop.tool)
+        what = clipped(parts.subject(db, timeline.call(db, loop.calls[-1])) or shown(loop.tool), 80)
         kind = loop.kind.replace("_", " ").replace("-", " ")
-        yield (
-            "loop",
-            loop.count,
-            f"Loop from {local(loop.began)} ({kind}, {loop.count:,}x): {clipped(what, 80)}",
-        )
+        sentence = f"Loop from {local(loop.began)} ({kind}, {loop.count:,}x): {what}"
+        yield _row("loop", loop.count, sentence, loop=loop.kind, began=iso(loop.began), subject=what)
     rest = len(found[_MOST_LOOPS:])
-    yield "more_loops", rest, f"{counted(rest, 'more loop')}; see `vitals loops`."
+    yield _row("more_loops", rest, f"{counted(rest, 'more loop')}; see `vitals loops`.")
 
 
-def _calls(tools: Sequence[Tool]) -> Iterator[tuple[str, int, str]]:
+def _calls(tools: Sequence[Tool]) -> Iterator[dict[str, Any]]:
     failed, answered = sum(tool.failed for tool in tools), sum(tool.answered for tool in tools)
-    yield "failed", failed, f"{failed:,} of {counted(answered, 'call')} failed; see `vitals trace errors`."
+    sentence = f"{failed:,} of {counted(answered, 'call')} failed; see `vitals trace errors`."
+    yield _row("failed", failed, sentence, answered=answered)
     denied = sum(tool.denied for tool in tools)
-    yield "denied", denied, f"{counted(denied, 'call')} denied."
+    yield _row("denied", denied, f"{counted(denied, 'call')} denied.")
     waiting = sum(tool.calls for tool in tools) - answered
-    yield "no_result", waiting, f"No result is logged for {counted(waiting, 'call')}."
+    yield _row("no_result", waiting, f"No result is logged for {counted(waiting, 'call')}.")
 
 
-def _turns(db: sqlite3.Connection, session: int) -> Iterator[tuple[str, int, str]]:
+def _turns(db: sqlite3.Connection, session: int) -> Iterator[dict[str, Any]]:
     marks = timeline.marks(db, session)
     for kind, sentence in _MARKS.items():
-        yield kind, marks.get(kind, 0), sentence.format(counted(marks.get(kind, 0), "turn"))
+        yield _row(kind, marks.get(kind, 0), sentence.format(counted(marks.get(kind, 0), "turn")))
     times = marks.get("compacted", 0)
-    yield "compacted", times, f"The context was compacted {counted(times, 'time')}."
+    yield _row("compacted", times, f"The context was compacted {counted(times, 'time')}.")
 
 
-def _log(db: sqlite3.Connection, session: int, who: dict[str, Any]) -> Iterator[tuple[str, int, str]]:
-    yield "log_gone", int(who["log_gone"]), parts.GONE
+def _log(db: sqlite3.Connection, session: int, who: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    yield _row("log_gone", int(who["log_gone"]), parts.GONE)
     query = "SELECT total(bad_lines) FROM files WHERE id = (SELECT file FROM sessions WHERE id = ?)"
     bad = int(db.execute(query, (session,)).fetchone()[0])
-    yield "bad_lines", bad, f"Skipped {counted(bad, 'bad line')} in the log."
+    yield _row("bad_lines", bad, f"Skipped {counted(bad, 'bad line')} in the log.")
     unverified = not catalog.is_verified(who["host"])
-    yield "unverified", int(unverified), f"The log format of {who['host']} is unverified."
+    yield _row("unverified", int(unverified), f"The log format of {who['host']} is unverified.")
 
 
 def advice(
@@ -75,21 +78,22 @@ def advice(
         *hints.repeated_calls(db, session),
         *hints.resent_context(db, session, usd),
     )
-    return [
-        {"kind": hint.kind, "tool": hint.tool and shown(hint.tool), "text": _sentence(db, hint)}
-        | parts.rate(hint.numerator, hint.denominator)
-        for hint in found
-    ]
+    return [_hint(db, hint) for hint in found]
 
 
-def _sentence(db: sqlite3.Connection, hint: hints.Hint) -> str:
+def _hint(db: sqlite3.Connection, hint: hints.Hint) -> dict[str, Any]:
+    what = None if hint.call is None else clipped(parts.subject(db, timeline.call(db, hint.call)) or "", 80)
+    row = {"kind": hint.kind, "tool": hint.tool and shown(hint.tool), "text": _sentence(hint, what)}
+    return row | {"subject": what or None} | parts.rate(hint.numerator, hint.denominator)
+
+
+def _sentence(hint: hints.Hint, what: str | None) -> str:
     some, whole, tool = hint.numerator, hint.denominator, shown(hint.tool or "")
     if hint.kind == "failing_tool":
         return f"{tool} failed in {some:,} of {whole:,} calls ({some / whole:.0%})."
     if hint.call is not None:
-        what = parts.subject(db, timeline.call(db, hint.call))
         runs = f"The same {tool} call gave the same result in {some:,} of {whole:,} runs"
-        return f"{runs}: {clipped(what, 80)}" if what else f"{runs}."
+        return f"{runs}: {what}" if what else f"{runs}."
     return (
         f"Re-sent context is {some / whole:.0%} of the bill ({dollars(some)} of {dollars(whole)}, without "
         "subagents). Compact it, or start a new session for a new task."

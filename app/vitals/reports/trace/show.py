@@ -28,6 +28,8 @@ def report(
     offset: int | None = None,
     limit: int = LIMIT,
     look_up: bool = True,
+    only_failures: bool = False,
+    longest_result: int = _LONGEST_RESULT,
 ) -> dict[str, Any]:
     """With no `offset`, the page holds the last events. Only the page's text is read."""
     prices.prepare(db, look_up=look_up)
@@ -38,8 +40,8 @@ def report(
     return who | {
         "usage": cost.figures(usage.summed(used.values())) if used else None,
         "prompt": prompt and text.one_line(prompt, parts.TEXT_WIDTH),
-        "result": text.paragraphs(reply or "", _LONGEST_RESULT),
-        "timeline": page(db, session, offset, limit),
+        "result": text.paragraphs(reply or "", longest_result),
+        "timeline": page(db, session, offset, limit, only_failures=only_failures),
         "subtasks": list(_subtasks(db, session, used)),
         "diagnostics": diagnostics.diagnostics(db, session, who, tools),
         "hints": diagnostics.advice(db, session, tools, used[session].usd if session in used else None),
@@ -53,11 +55,15 @@ def report(
     }
 
 
-def page(db: sqlite3.Connection, session: int, offset: int | None, limit: int) -> dict[str, Any]:
+def page(
+    db: sqlite3.Connection, session: int, offset: int | None, limit: int, *, only_failures: bool = False
+) -> dict[str, Any]:
     """The timeline alone, for a reader who turns the page."""
-    total = timeline.count(db, session)
+    failures = timeline.failures(db, Scope([session])) if only_failures else None
+    total = timeline.count(db, session) if failures is None else len(failures)
     start = max(total - limit, 0) if offset is None else min(max(offset, 0), total)
-    events = timeline.events(db, [session], start, min(max(limit, 0), total))
+    size = min(max(limit, 0), total)
+    events = timeline.events(db, [session], start, size) if failures is None else failures[start:][:size]
     return {
         "total": total,
         "offset": start,

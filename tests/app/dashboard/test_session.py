@@ -1,0 +1,69 @@
+import re
+import time
+
+from tests.app.test_trace import SECRET, Log
+from tests.support.dashboard import served
+
+
+def test_it_opens_on_the_result_and_links_its_subtasks(machine):
+    log = Log(start=time.time() - 60).prompt(f"Fix <b>checkout</b> {SECRET}")
+    for _ in range(12):
+        log.run(f"make <i>test</i> {SECRET}", f"ValueError: <u>no cart</u> {SECRET}", failed=True)
+    Log(agent="helper1", start=log.time - 10).prompt("Look around").reply("Nothing there.")
+    log.reply(f"It <script>works</script> {SECRET}", cache_creation_input_tokens=9000)
+    with served(machine) as site:
+        page = site.get("/sessions/aaaa1111").text
+        sections = re.findall(r'<section [^>]*id="(\w+)"', page)
+        assert sections == ["result", "timeline", "subtasks", "diagnostics", "hints", "cache"]
+        assert SECRET not in page and not re.search("<(b|i|u|script)>", page)
+        assert "It &lt;script&gt;works" in page and page.count("trace-marked bad") == 12
+        for words in ("12 of 12 calls failed.", "The same command", "Warm for about", "result is unread"):
+            assert words in page
+        child = site.get(re.search(r'href="(/sessions/aaaa1111/[^"]+)"', page)[1]).text
+        assert "Nothing there." in child and 'href="/sessions/aaaa1111"' in child
+        assert "/sessions/flag" not in child
+
+
+def test_the_buttons_follow_the_flags(machine):
+    Log(start=time.time() - 60).prompt("Go").reply("Done.")
+    with served(machine) as site:
+
+        def offered():
+            return re.findall(r'name="flag" value="(\w+)"', site.get("/sessions/aaaa").text)
+
+        assert offered() == offered() == ["read", "archive"]
+        for flag in ("read", "archive"):
+            site.post("/sessions/flag", session="aaaa1111", flag=flag, back="/sessions/aaaa")
+        assert offered() == ["unread", "unarchive"]
+
+
+def test_the_timeline_is_paged_from_either_end(machine):
+    log = Log().prompt("Go")
+    for number in range(120):
+        log.run(f"step {number}", failed=number == 7)
+    with served(machine) as site:
+
+        def steps(query):
+            page = site.get(f"/sessions/aaaa1111?{query}").text
+            return [int(number) for number in re.findall(r"<code>step (\d+)", page)]
+
+        assert steps("") == steps("from=x") == steps("from=" + "9" * 30) == list(range(70, 120))
+        assert steps("from=1") == steps("from=0") == list(range(49))
+        assert steps("from=51") == list(range(49, 99))
+        assert steps("only=failures") == [7]
+        assert "past the end" in site.get("/sessions/aaaa1111?from=999").text
+        assert '?from=22#timeline">Earlier' in site.get("/sessions/aaaa1111").text
+
+
+def test_a_deleted_log_and_an_unknown_name_are_explained(machine):
+    log = Log().prompt("Go").run("ls").reply("Done.")
+    Log("aaaa2222").prompt("Other").reply("Done.")
+    with served(machine) as site:
+        assert "Done." in site.get("/sessions/aaaa1111").text
+        log.path.unlink()
+        page = site.get("/sessions/aaaa1111")
+        assert page.status == 200 and "deleted or moved" in page.text and "Bash" in page.text
+        page = site.get("/sessions/%3Cb%3Enobody")
+        assert page.status == 404 and "is named “&lt;b&gt;nobody”" in page.text
+        choices = re.findall(r'href="(/sessions/[^"]+)"', site.get("/sessions/aaaa").text)
+        assert [site.get(choice).status for choice in choices] == [200, 200]
