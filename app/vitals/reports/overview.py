@@ -41,13 +41,11 @@ def _allowance(each: forecast.Forecast) -> dict[str, Any]:
 
 def week(db: sqlite3.Connection, sessions: Sequence[dict[str, Any]], now: float) -> dict[str, Any]:
     """The figures of `reports.recent`, from rows of `reports.sessions` that the caller already has."""
-    since = now - _WEEK
-    total = usage.total(db, since=since, until=now + 60)
-    active = list(
-        takewhile(
-            lambda row: row["ended"] and datetime.fromisoformat(row["ended"]).timestamp() >= since, sessions
-        )
-    )
+    since, until = now - _WEEK, now + 60
+    total = usage.total(db, since=since, until=until)
+    newest = takewhile(lambda row: _epoch(row["ended"]) >= since, sessions)
+    # A log dated ahead comes from a wrong clock.
+    active = [row for row in newest if _epoch(row["began"]) < until]
     figures = cost.figures(total)
     return figures | {
         "price": cost.priced(figures),
@@ -57,6 +55,10 @@ def week(db: sqlite3.Connection, sessions: Sequence[dict[str, Any]], now: float)
         "completed": sum(row["outcome"] == "completed" for row in active),
         "decided": sum(row["outcome"] not in UNDECIDED for row in active),
     }
+
+
+def _epoch(moment: str | None) -> float:
+    return datetime.fromisoformat(moment).timestamp() if moment else 0
 
 
 def next_jobs(jobs: Sequence[Item], now: float, most: int) -> list[dict[str, Any]]:

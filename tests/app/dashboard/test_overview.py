@@ -150,6 +150,7 @@ def test_budgets_limits_and_the_week(machine):
     now = time.time()
     spent = ((iso(now - age), "claude-haiku-4-5", 999_950) for age in (9 * DAY, 1200, 600, 1))
     write_log(machine.home, "one", *spent)
+    write_log(machine.home, "ahead", (iso(now + 400 * DAY), "claude-haiku-4-5", 5))
     machine.ok("vitals budget set --block5h 5 && vitals cost")
     limits.record("claude-code", "one", 7 * 1440, 78, now + 900, now)
     with served(machine) as site:
