@@ -4,7 +4,7 @@ import json
 import sqlite3
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from vitals_agents.findings import loops_rules
@@ -40,6 +40,8 @@ _STEPS = """
     FROM calls LEFT JOIN results USING (key) WHERE session = ? ORDER BY calls.time, calls.rowid
 """
 
+_Cost = tuple[int | None, float | None]
+
 
 class Loop(NamedTuple):
     """`tokens` and `usd` are those of the requests that made each call after the first, or None if unknown.
@@ -70,8 +72,9 @@ def find(
     since: float | None = None,
     until: float | None = None,
     hosts: Sequence[str] = (),
+    priced: bool = True,
 ) -> list[Loop]:
-    """Newest first. A loop that reaches into the period is given whole."""
+    """Newest first. A loop that reaches into the period is given whole. Unless `priced`, costs are None."""
     limits = config.load()
     named = None if sessions is None else json.dumps(list(sessions))
     asked = {"sessions": named, "hosts": json.dumps(list(hosts)), "since": since, "until": until}
@@ -81,17 +84,19 @@ def find(
         chosen &= {session for (session,) in db.execute(_SUSPECTS, least)}
     found: list[Loop] = []
     for session in chosen:
-        story = _story(db, session)
+        story, spent = _story(db, session), None
         for kind, run in loops_rules.loops(story, limits):
             if (since is None or run[-1].ended >= since) and (until is None or run[0].time < until):
-                if not found:
+                if priced and not found:
                     prices.prepare(db, look_up=False)
-                found.append(_loop(db, session, story, kind, run))
+                if priced and not spent:
+                    spent = _spending(db, session, story.steps)
+                found.append(_loop(session, story, kind, run, spent(run[1:]) if spent else (None, None)))
     return sorted(found, key=lambda loop: (-loop.ended, loop.session))
 
 
 def _story(db: sqlite3.Connection, session: int) -> Story:
-    steps = [Step(place, *row) for place, row in enumerate(db.execute(_STEPS, (session,)))]
+    steps = [tuple.__new__(Step, (place, *row)) for place, row in enumerate(db.execute(_STEPS, (session,)))]
     by_key = {step.key: step for step in steps}
     inputs: dict[int, str] = {}
     outputs: dict[int | None, str] = {}
@@ -116,25 +121,24 @@ def _story(db: sqlite3.Connection, session: int) -> Story:
     return Story(steps, [time for (time,) in db.execute(prompts, (session,))], given, returned)
 
 
-def _loop(db: sqlite3.Connection, session: int, story: Story, kind: str, run: Run) -> Loop:
+def _loop(session: int, story: Story, kind: str, run: Run, cost: _Cost) -> Loop:
     first, last = run[0], run[-1]
     has_results = last.outcome is not None
-    after = story.steps[last.place + 1 :]
+    after = story.steps[last.place + 1 : last.place + 1 + _CALLS_TO_MOVE_ON]
     recovered = any(
         step.outcome and step.shape == last.shape and step.result != last.result for step in after
     )
     moved_on = len(after) >= _CALLS_TO_MOVE_ON or recovered or any(at > last.ended for at in story.prompts)
     ongoing = has_results and kind != "repeated_ssh" and not moved_on
-    tokens, usd = _spent(db, session, story.steps, run[1:])
     keys, failures = [step.key for step in run], sum(step.failed for step in run)
     return Loop(
         session, kind, len(run), first.tool, first.target, keys, first.time, max(last.ended, last.time),
-        tokens, usd, ongoing, failures, has_results,
+        *cost, ongoing, failures, has_results,
     )  # fmt: skip
 
 
-def _spent(db: sqlite3.Connection, session: int, steps: Run, repeats: Run) -> tuple[int | None, float | None]:
-    """A request that made several calls is shared equally among them."""
+def _spending(db: sqlite3.Connection, session: int, steps: Run) -> Callable[[Run], _Cost]:
+    """What some of the steps cost. A request that made several calls is shared equally among them."""
     (host,) = db.execute("SELECT host FROM sessions WHERE id = ?", (session,)).fetchone()
     query = "SELECT key, time FROM requests WHERE session = ? AND count = 1 ORDER BY time, rowid"
     requests = db.execute(query, (session,)).fetchall()
@@ -151,7 +155,11 @@ def _spent(db: sqlite3.Connection, session: int, steps: Run, repeats: Run) -> tu
         )
         return keys[at] if 0 <= at < len(keys) else None
 
-    made, repeated = Counter(map(maker, steps)), Counter(map(maker, repeats))
+    made = Counter(map(maker, steps))
+    return lambda repeats: _cost(db, Counter(map(maker, repeats)), made)
+
+
+def _cost(db: sqlite3.Connection, repeated: Counter[int | None], made: Counter[int | None]) -> _Cost:
     rows = db.execute(
         "SELECT key, input + output + cache_read + cache_write, usd FROM priced_requests"
         " WHERE key IN (SELECT value FROM json_each(?))",

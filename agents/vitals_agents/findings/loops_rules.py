@@ -4,10 +4,11 @@ Each call belongs to at most one loop. Text is asked for only once order and dig
 """
 
 from bisect import bisect_right
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import cache
-from itertools import groupby, pairwise
+from itertools import compress, groupby, pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 from vitals_agents.findings import loops_signs as signs
@@ -16,6 +17,7 @@ from vitals_core.config import Config
 MOST_CALLS_BETWEEN = 15
 _LONGEST_PAUSE = 3600
 _POLLING_PAUSE = 25
+_FAILED = ("failed", "denied")
 _MOST_RESULTS_IN_A_CYCLE = 3
 
 
@@ -39,7 +41,7 @@ class Step(NamedTuple):
 
     @property
     def failed(self) -> bool:
-        return self.outcome in ("failed", "denied")
+        return self.outcome in _FAILED
 
 
 Run = list[Step]
@@ -78,17 +80,20 @@ def loops(story: Story, limits: Config) -> Iterator[tuple[str, Run]]:
 
 def _runs(steps: Iterable[Step], by: Callable[[Step], Hashable], least: int) -> Iterator[Run]:
     """Calls that are alike and follow one another closely."""
-    groups = defaultdict(list)
-    for step in steps:
-        groups[by(step)].append(step)
+    steps = list(steps)
+    keys = list(map(by, steps))
+    # Most calls are like no other, and counting sets those aside far faster than grouping does.
+    groups: dict[Hashable, Run] = {key: [] for key, times in Counter(keys).items() if times >= least}
+    for key, step in compress(zip(keys, steps, strict=True), map(groups.__contains__, keys)):
+        groups[key].append(step)
     for group in groups.values():
-        if len(group) >= least:
-            cuts = [at for at, pair in enumerate(pairwise(group), 1) if _are_apart(*pair)]
-            yield from (group[a:b] for a, b in pairwise([0, *cuts, len(group)]) if b - a >= least)
-
-
-def _are_apart(earlier: Step, later: Step) -> bool:
-    return later.place - earlier.place > MOST_CALLS_BETWEEN + 1 or later.time - earlier.ended > _LONGEST_PAUSE
+        cuts = [
+            at
+            for at, (earlier, later) in enumerate(pairwise(group), 1)
+            if later.place - earlier.place > MOST_CALLS_BETWEEN + 1
+            or later.time - earlier.ended > _LONGEST_PAUSE
+        ]
+        yield from (group[a:b] for a, b in pairwise([0, *cuts, len(group)]) if b - a >= least)
 
 
 def _stretches(run: Run, by: Callable[[Step], Hashable], least: int) -> list[Run]:
@@ -105,13 +110,13 @@ def _is_change(step: Step) -> bool:
 
 def _reverts(story: Story, free: Run, limits: Config) -> Iterator[tuple[str, Run]]:
     least = limits.loops_reverts
-    for edits in _runs(filter(_is_change, free), lambda step: step.target, least):
+    for edits in _runs(filter(_is_change, free), attrgetter("target"), least):
         olds, news = {step.old for step in edits}, {step.new for step in edits}
         times = Counter(step.digest for step in edits)
         undone = [
             s for s in edits if times[s.digest] > 1 and (not s.old or (s.old in news and s.new in olds))
         ]
-        for run in _runs(undone, lambda step: step.target, least):
+        for run in _runs(undone, attrgetter("target"), least):
             flips = sum(a.digest != b.digest and (not b.old or a.new == b.old) for a, b in pairwise(run))
             if flips >= least - 1 and len({step.digest for step in run}) <= max(2, len(run) // 3):
                 yield "edit_and_revert", run
@@ -119,15 +124,15 @@ def _reverts(story: Story, free: Run, limits: Config) -> Iterator[tuple[str, Run
 
 def _failed_edits(story: Story, free: Run, limits: Config) -> Iterator[tuple[str, Run]]:
     edits = (step for step in free if step.kind == "edit")
-    for run in _runs(edits, lambda step: step.target, limits.loops_edits):
-        for stretch in _stretches(run, lambda step: step.failed, limits.loops_edits):
+    for run in _runs(edits, attrgetter("target"), limits.loops_edits):
+        for stretch in _stretches(run, attrgetter("failed"), limits.loops_edits):
             if stretch[0].failed:
                 yield "same_edit" if _are_identical(stretch) else "similar_edits", stretch
 
 
 def _same_edits(story: Story, free: Run, limits: Config) -> Iterator[tuple[str, Run]]:
     edits = (step for step in free if step.kind == "edit")
-    for run in _runs(edits, lambda step: (step.digest, step.failed), limits.loops_edits):
+    for run in _runs(edits, attrgetter("digest", "failed"), limits.loops_edits):
         # A patch's digest leaves out its context, so one line added in many places has one digest.
         if run[0].failed or len({story.given(step.key) for step in run}) * 2 <= len(run):
             yield "same_edit", run
@@ -149,9 +154,11 @@ def _failures(story: Story, free: Run, limits: Config) -> Iterator[tuple[str, Ru
         return signs.hides_failure(story.given(step.key), story.returned(step.key))
 
     least = limits.loops_commands
-    for run in _runs((s for s in free if s.kind != "edit"), lambda step: (step.tool, step.shape), least):
+    for run in _runs((s for s in free if s.kind != "edit"), attrgetter("tool", "shape"), least):
         middle = run[len(run) // 2]
         masked = not middle.failed and any(sign in story.given(middle.key) for sign in "|;")
+        if not masked and sum(map(_FAILED.__contains__, map(attrgetter("outcome"), run))) < least:
+            continue
         for stretch in _stretches(run, fails, least):
             for stuck in _without_progress(story, stretch, least) if fails(stretch[0]) else ():
                 if not (
@@ -233,8 +240,8 @@ def _awaits(story: Story, stretch: Run, run: Run) -> bool:
 
 def _variants(story: Story, free: Run, limits: Config) -> Iterator[tuple[str, Run]]:
     """Other options or arguments each time, and the same error."""
-    failed = (s for s in free if s.failed and s.kind != "edit")
-    for run in _runs(failed, lambda step: (step.tool, step.result), limits.loops_commands):
+    failed = (s for s in free if s.outcome in _FAILED and s.kind != "edit")
+    for run in _runs(failed, attrgetter("tool", "result"), limits.loops_commands):
         if len({step.shape for step in run}) == 1 or _is_incidental(story, run) or _awaits(story, run, run):
             continue
         if _is_sweep(story, run):
@@ -254,8 +261,8 @@ def _idle_repeats(story: Story, free: Run, limits: Config) -> Iterator[tuple[str
         return _is_change(step)
 
     least = limits.loops_commands
-    for run in _runs((s for s in free if s.kind != "edit"), lambda step: (step.tool, step.digest), least):
-        for stretch in _stretches(run, lambda step: (step.outcome, step.result), least):
+    for run in _runs((s for s in free if s.kind != "edit"), attrgetter("tool", "digest"), least):
+        for stretch in _stretches(run, attrgetter("outcome", "result"), least):
             whole = story.steps[stretch[0].place : stretch[-1].place + 1]
             if stretch[0].failed or len(whole) > 4 * len(stretch):
                 continue
@@ -273,7 +280,7 @@ def _idle_repeats(story: Story, free: Run, limits: Config) -> Iterator[tuple[str
 def _connections(story: Story, free: Run, limits: Config) -> Iterator[tuple[str, Run]]:
     """Polling is left out: its calls are apart in time on purpose, so they cannot be batched."""
     remote = (step for step in free if step.kind == "shell" and step.target)
-    for run in _runs(remote, lambda step: step.target, limits.loops_ssh):
+    for run in _runs(remote, attrgetter("target"), limits.loops_ssh):
         same, alike = Counter(step.digest for step in run), Counter(step.shape for step in run)
         separate = [
             step

@@ -1,13 +1,14 @@
 import re
 import time
 
-from tests.app.test_trace import SECRET, Log
+from tests.app.test_trace import SECRET, Log, opened
 from tests.support.dashboard import served
+from vitals.reports.trace import show
 
 
 def test_it_opens_on_the_result_and_links_its_subtasks(machine):
-    log = Log(start=time.time() - 60).prompt(f"Fix <b>checkout</b> {SECRET}")
-    for _ in range(12):
+    log = Log(start=time.time() - 100).prompt(f"Fix <b>checkout</b> {SECRET}")
+    for _ in range(20):
         log.run(f"make <i>test</i> {SECRET}", f"ValueError: <u>no cart</u> {SECRET}", failed=True)
     Log(agent="helper1", start=log.time - 10).prompt("Look around").reply("Nothing there.")
     log.reply(f"It <script>works</script> {SECRET}", cache_creation_input_tokens=9000)
@@ -16,8 +17,8 @@ def test_it_opens_on_the_result_and_links_its_subtasks(machine):
         sections = re.findall(r'<section [^>]*id="(\w+)"', page)
         assert sections == ["result", "timeline", "subtasks", "diagnostics", "hints", "cache"]
         assert SECRET not in page and not re.search("<(b|i|u|script)>", page)
-        assert "It &lt;script&gt;works" in page and page.count("trace-marked bad") == 12
-        for words in ("12 of 12 calls failed.", "The same command", "Warm for about", "result is unread"):
+        assert "It &lt;script&gt;works" in page and page.count("trace-marked bad") == 20
+        for words in ("20 of 20 calls failed.", "The same command", "Warm for about", "result is unread"):
             assert words in page
         child = site.get(re.search(r'href="(/sessions/aaaa1111/[^"]+)"', page)[1]).text
         assert "Nothing there." in child and 'href="/sessions/aaaa1111"' in child
@@ -67,3 +68,11 @@ def test_a_deleted_log_and_an_unknown_name_are_explained(machine):
         assert page.status == 404 and "is named “&lt;b&gt;nobody”" in page.text
         choices = re.findall(r'href="(/sessions/[^"]+)"', site.get("/sessions/aaaa").text)
         assert [site.get(choice).status for choice in choices] == [200, 200]
+
+
+def test_remembered_findings_follow_the_log():
+    log = Log().prompt("Go").reply("First.")
+    assert show.report(*opened(), 0)["result"] == ["First."]
+    log.prompt("Again").run("false", failed=True).reply("Second.")
+    found = show.report(*opened(), 0)
+    assert found["result"] == ["Second."] and [row["kind"] for row in found["diagnostics"]] == ["failed"]

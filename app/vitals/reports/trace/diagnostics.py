@@ -33,7 +33,7 @@ def _row(kind: str, count: int, text: str, **values: object) -> dict[str, Any]:
 
 
 def _loops(db: sqlite3.Connection, session: int) -> Iterator[dict[str, Any]]:
-    found = sorted(loops.find(db, sessions=[session]), key=lambda loop: -loop.count)
+    found = sorted(loops.find(db, sessions=[session], priced=False), key=lambda loop: -loop.count)
     for loop in found[:_MOST_LOOPS]:
         what = clipped(parts.subject(db, timeline.call(db, loop.calls[-1])) or shown(loop.tool), 80)
         kind = loop.kind.replace("_", " ").replace("-", " ")

@@ -1,5 +1,6 @@
 """One session: its result, a page of its timeline, its subtasks, diagnostics, hints and prompt cache."""
 
+import os
 import sqlite3
 import textwrap
 from collections.abc import Iterator, Mapping
@@ -11,6 +12,7 @@ from vitals_agents import transcripts
 from vitals_agents.findings import hints, profile, sessions, timeline
 from vitals_agents.findings.timeline import Scope
 from vitals_agents.index import prices, usage
+from vitals_core import config
 from vitals_core.times import iso, local_of_iso, span
 from vitals_core.words import capped, compact, counted
 
@@ -18,6 +20,14 @@ LIMIT = 20
 _LONGEST_RESULT = 4000
 _RESULT_LINES = 12
 _MOST_SUBTASKS = 12
+_MOST_REMEMBERED = 32
+_LOGS = """
+    SELECT path, stamp, offset, proof, bad_lines FROM files
+    WHERE id IN (SELECT file FROM descriptions WHERE session = ?) ORDER BY id
+"""
+
+_Findings = tuple[str | None, list[dict[str, Any]], list[dict[str, Any]]]
+_remembered: dict[str, _Findings] = {}
 
 
 def report(
@@ -35,7 +45,10 @@ def report(
     prices.prepare(db, look_up=look_up)
     who, family = parts.identity(db, session), sessions.family(db, session)
     used, tools = profile.used(db, Scope(family)), profile.tools(db, Scope([session]))
-    prompt, reply = transcripts.first_prompt(db, session), transcripts.last_reply(db, session)
+    prompt = transcripts.first_prompt(db, session)
+    reply, troubles, advice = _findings(
+        db, session, who, tools, used[session].usd if session in used else None
+    )
     cache = hints.prompt_cache(db, session)
     return who | {
         "usage": cost.figures(usage.summed(used.values())) if used else None,
@@ -43,8 +56,8 @@ def report(
         "result": text.paragraphs(reply or "", longest_result),
         "timeline": page(db, session, offset, limit, only_failures=only_failures),
         "subtasks": list(_subtasks(db, session, used)),
-        "diagnostics": diagnostics.diagnostics(db, session, who, tools),
-        "hints": diagnostics.advice(db, session, tools, used[session].usd if session in used else None),
+        "diagnostics": troubles,
+        "hints": advice,
         "cache": cache
         and {
             "tokens": cache.tokens,
@@ -53,6 +66,33 @@ def report(
             "seconds_left": min(max(round(cache.expires - now), 0), cache.lifetime),
         },
     }
+
+
+def _findings(
+    db: sqlite3.Connection, session: int, who: dict[str, Any], tools: list[profile.Tool], usd: float | None
+) -> _Findings:
+    """What takes a pass over the whole session. An open page asks again every few seconds."""
+    logs = db.execute(_LOGS, (session,)).fetchall()
+    paths = [os.fsdecode(log[0]) for log in logs]
+    basis = repr((session, who, tools, usd, logs, list(map(_stamp, paths)), config.load()))
+    if (found := _remembered.get(basis)) is None:
+        found = (
+            transcripts.last_reply(db, session),
+            diagnostics.diagnostics(db, session, who, tools),
+            diagnostics.advice(db, session, tools, usd),
+        )
+        if len(_remembered) >= _MOST_REMEMBERED:
+            _remembered.clear()
+        _remembered[basis] = found
+    return found
+
+
+def _stamp(path: str) -> tuple[int, int] | None:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_ctime_ns, status.st_size
 
 
 def page(
