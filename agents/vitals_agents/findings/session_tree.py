@@ -11,10 +11,12 @@ CHORES = ("compact", "side_question", "prompt_suggestion")
 """Work that Claude Code does for itself. It costs tokens, but is no subagent run."""
 
 _TIMED = ("requests", "marks", "calls")
-_LAST = """SELECT id FROM sessions s ORDER BY max(
+# A log written under a wrong clock must not be the latest for years.
+_LAST = """SELECT id FROM (SELECT id, max(
     coalesce((SELECT max(time) FROM requests WHERE session = s.id), 0),
     coalesce((SELECT max(time) FROM calls WHERE session = s.id), 0),
-    coalesce((SELECT max(time) FROM marks WHERE session = s.id), 0)) DESC LIMIT 1"""
+    coalesce((SELECT max(time) FROM marks WHERE session = s.id), 0)) AS ended FROM sessions s)
+    ORDER BY ended > strftime('%s', 'now') + 86400, ended DESC LIMIT 1"""
 
 
 def resolve(db: sqlite3.Connection, typed: str) -> int:

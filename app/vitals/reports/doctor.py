@@ -37,7 +37,7 @@ def _jobs(scanned: Inventory) -> Iterator[Finding]:
 def _removal(item: Item, scanned: Inventory) -> str:
     """`retire` takes all that matches, so it is offered only where that is this job alone."""
     if len(matching(scanned.jobs, item.name)) == 1:
-        return f"Mend it, or if it is no longer wanted: vitals retire {shlex.quote(item.name)}"
+        return f"vitals retire {shlex.quote(item.name)}  # if it is no longer wanted"
     return f"${{EDITOR:-vi}} {shlex.quote(item.path)}" if item.path else "crontab -e"
 
 
