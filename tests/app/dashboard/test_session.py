@@ -33,8 +33,9 @@ def test_the_buttons_follow_the_flags(machine):
             return re.findall(r'name="flag" value="(\w+)"', site.get("/sessions/aaaa").text)
 
         assert offered() == offered() == ["read", "archive"]
+        fields = dict(re.findall(r'name="(session|seen|back)" value="(.*)"', site.get("/sessions/aaaa").text))
         for flag in ("read", "archive"):
-            site.post("/sessions/flag", session="aaaa1111", flag=flag, back="/sessions/aaaa")
+            assert site.post("/sessions/flag", flag=flag, **fields).headers["location"] == "/sessions/aaaa"
         assert offered() == ["unread", "unarchive"]
 
 

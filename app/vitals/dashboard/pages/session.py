@@ -6,6 +6,7 @@ from typing import Any
 from starlette.responses import Response
 
 from vitals.dashboard.page import PAGE_ROWS, Visit, get
+from vitals.reports import session_list
 from vitals.reports import sessions as session_rows
 from vitals.reports.trace import show
 from vitals_agents.findings import sessions
@@ -40,6 +41,8 @@ def _session(visit: Visit) -> Response:
         "session.html",
         found=found,
         state=state,
+        full_name=session_list.full_name(state),
+        seen=session_list.latest([state], visit.now),
         is_listed=listed is not None,
         only_failures=only_failures,
         subtasks=visit.paged(found["subtasks"]),
