@@ -157,7 +157,8 @@ def _failures(story: Story, free: Run, limits: Config) -> Iterator[tuple[str, Ru
     for run in _runs((s for s in free if s.kind != "edit"), attrgetter("tool", "shape"), least):
         middle = run[len(run) // 2]
         masked = not middle.failed and any(sign in story.given(middle.key) for sign in "|;")
-        if not masked and sum(map(_FAILED.__contains__, map(attrgetter("outcome"), run))) < least:
+        # Enough failures in a row would cover one of these, so most results need not be read.
+        if not any(map(fails, run[:: max(least, 1)])):
             continue
         for stretch in _stretches(run, fails, least):
             for stuck in _without_progress(story, stretch, least) if fails(stretch[0]) else ():
