@@ -27,6 +27,9 @@ class Config(NamedTuple):
     loops_notice: bool = False
     approvals_window: float = 600
     dashboard_language: str = ""
+    review_host: str = "auto"
+    review_timeout: float = 300
+    review_language: str = ""
     problems: tuple[str, ...] = ()
 
 
@@ -36,6 +39,12 @@ def _duration(value: object) -> float:
     if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < 1e18:
         raise ValueError('expected seconds, or a length such as "10m", "12h" or "7d"')
     return float(value)
+
+
+def _time_limit(value: object) -> float:
+    if not 1 <= (seconds := _duration(value)) <= 3600:
+        raise ValueError('expected a length from "1s" to "1h"')
+    return seconds
 
 
 def _switch(value: object) -> bool:
@@ -80,6 +89,9 @@ KEYS: dict[str, Callable[[Any], object]] = {
     "loops.ssh": _repeats,
     "loops.notice": _switch,
     "approvals.window": _duration,
+    "review.host": _one_of("auto", "claude-code", "claude", "codex", "grok"),
+    "review.timeout": _time_limit,
+    "review.language": _language,
 }
 # Sections whose keys the user names. The packages that use them read them with `entries`.
 OPEN_SECTIONS = ("prices", "logs", "hosts")
