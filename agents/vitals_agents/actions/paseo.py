@@ -59,7 +59,7 @@ def send(agent_id: str, text: str, *, interrupt: bool = False) -> str:
     gentle = [name for name in ("steer", "queue") if name in offered]
     if not _can_steer(agent, text) and "steer" in gentle:
         gentle.remove("steer")
-    behavior = gentle[0] if gentle else None
+    behavior: str | None = gentle[0] if gentle else None
     if records.text(agent, "Status") in _AT_REST:
         outcome = "sent"
     elif interrupt:
