@@ -30,6 +30,8 @@ class Config(NamedTuple):
     review_host: str = "auto"
     review_timeout: float = 300
     review_language: str = ""
+    review_automatic: bool = False
+    summaries_enabled: bool = False
     problems: tuple[str, ...] = ()
 
 
@@ -89,6 +91,8 @@ KEYS: dict[str, Callable[[Any], object]] = {
     "loops.ssh": _repeats,
     "loops.notice": _switch,
     "approvals.window": _duration,
+    "review.automatic": _switch,
+    "summaries.enabled": _switch,
     "review.host": _one_of("auto", "claude-code", "claude", "codex", "grok"),
     "review.timeout": _time_limit,
     "review.language": _language,

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
+from vitals_agents.actions import summaries
 from vitals_agents.findings import sessions
 from vitals_agents.logs import catalog
 from vitals_core.redact import shown
@@ -32,8 +33,13 @@ def report(
     found = sessions.listing(db, now, since=since, until=until, hosts=hosts, project=project)
     if stuck or needs_you:
         found = [each for each in found if (stuck and each.stuck) or (needs_you and each.needs_you)]
-    short = short_names(db)
-    return [row(each) | {"short": shown(short[each.name])} for each in found if archived or not each.archived]
+    short, written = short_names(db), summaries.current(db)
+    return [
+        row(each)
+        | {"short": shown(short[each.name]), "summary": summary_value(written.get((each.host, each.name)))}
+        for each in found
+        if archived or not each.archived
+    ]
 
 
 def row(summary: sessions.Summary) -> dict[str, Any]:
@@ -71,6 +77,23 @@ def row(summary: sessions.Summary) -> dict[str, Any]:
     }
 
 
+def summary_value(summary: summaries.TurnSummary | None) -> dict[str, Any] | None:
+    if summary is None:
+        return None
+    return {
+        "goal": shown(summary.goal),
+        "progress": shown(summary.progress),
+        "next_step": shown(summary.next_step),
+        "reply": summary.reply and shown(summary.reply),
+        "time": iso(summary.time),
+    }
+
+
+def summary_lines(summary: dict[str, Any] | None) -> list[str]:
+    labels = {"goal": "goal", "progress": "progress", "next_step": "next", "reply": "suggested reply"}
+    return [f"{label}: {summary[key]}" for key, label in labels.items() if summary and summary[key]]
+
+
 def _reason(reason: sessions.Reason) -> dict[str, str]:
     return {"reason": reason.kind, "detail": shown(reason.detail)}
 
@@ -88,7 +111,7 @@ def short_names(db: sqlite3.Connection) -> dict[str, str]:
 
 
 def lines(rows: Sequence[dict[str, Any]], most: int = 20, *, reasons: bool = False) -> Iterator[str]:
-    """With `reasons`, each session's evidence follows it."""
+    """With `reasons`, each session's evidence and turn summary follow it."""
     listed = rows[:most]
     headings = ["SESSION", "HOST", "PROJECT", "LAST SEEN", "TIME", "TOKENS", "SUB", "STATE"]
     heading, *body = aligned([headings, *map(_cells, listed)], right=(4, 5, 6), gap=" ")
@@ -97,6 +120,7 @@ def lines(rows: Sequence[dict[str, Any]], most: int = 20, *, reasons: bool = Fal
         yield line
         for reason in filter(None, (*each["stuck"], each["needs_you"])) if reasons else ():
             yield f"  {reason['reason']}: {reason['detail']}"
+        yield from (f"  {said}" for said in summary_lines(each.get("summary")) if reasons)
     if any(each["live"] is not False for each in listed):
         yield "* is live, and ? may be."
     if any(each["tokens"] is None for each in listed):

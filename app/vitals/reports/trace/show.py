@@ -7,8 +7,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from vitals.reports import cost
+from vitals.reports.sessions import summary_lines, summary_value
 from vitals.reports.trace import diagnostics, parts, text
 from vitals_agents import transcripts
+from vitals_agents.actions import summaries
 from vitals_agents.findings import hints, profile, sessions, timeline
 from vitals_agents.findings.timeline import Scope
 from vitals_agents.index import prices, usage
@@ -50,7 +52,9 @@ def report(
         db, session, who, tools, used[session].usd if session in used else None
     )
     cache = hints.prompt_cache(db, session)
+    host, name = db.execute("SELECT host, name FROM sessions WHERE id = ?", (session,)).fetchone()
     return who | {
+        "summary": summary_value(summaries.stored(host, name, db)),
         "usage": cost.figures(usage.summed(used.values())) if used else None,
         "prompt": prompt and text.one_line(prompt, parts.TEXT_WIDTH),
         "result": text.paragraphs(reply or "", longest_result),
@@ -149,6 +153,9 @@ def lines(found: dict[str, Any], width: int = 80) -> Iterator[str]:
         yield parts.fit(f"Task: {found['prompt']}", width)
     reply = [piece for line in found["result"] for piece in _wrapped(line, width - 2, "")]
     sections = {
+        "Summary, by a model": [
+            line for said in summary_lines(found["summary"]) for line in _wrapped(said, width)
+        ],
         f"Result: {parts.ENDINGS[found['ending']]}": capped(reply, _RESULT_LINES)
         or [f"  {parts.GONE if found['log_gone'] else 'No reply is logged.'}"],
         _heading(found["timeline"]): list(_timeline(found["timeline"], width)),

@@ -1,0 +1,85 @@
+"""The stored turn summaries. Every reader comes through here, and deletes them if they are turned off."""
+
+import contextlib
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from vitals_core import config, files, paths
+
+if TYPE_CHECKING:
+    import sqlite3
+
+VERSION = 1
+_MOST_KEPT = 200
+_MOVED_ON = """
+    SELECT EXISTS (SELECT 1 FROM marks WHERE session = s.id AND time > ?3 AND kind != 'compacted')
+        OR EXISTS (SELECT 1 FROM calls WHERE session = s.id AND time > ?3)
+    FROM sessions s WHERE host = ?1 AND name = ?2
+"""
+
+
+class TurnSummary(NamedTuple):
+    """`reply` is what the owner might answer, and `time` is when the turn ended."""
+
+    goal: str
+    progress: str
+    next_step: str
+    reply: str | None
+    time: float
+
+
+def location() -> Path:
+    return paths.state_dir() / "summaries.json"
+
+
+def stored(host: str, name: str, db: "sqlite3.Connection | None" = None) -> TurnSummary | None:
+    """None too once the index shows that the session has moved on."""
+    if (summary := _load().get((host, name))) is None:
+        return None
+    if db is not None:
+        return summary if _stands(db, host, name, summary) else None
+    from vitals_agents.index import database
+
+    with contextlib.closing(database.connect()) as own:
+        return summary if _stands(own, host, name, summary) else None
+
+
+def current(db: "sqlite3.Connection") -> dict[tuple[str, str], TurnSummary]:
+    """All that `stored` would return, by host and name."""
+    return {key: summary for key, summary in _load().items() if _stands(db, *key, summary)}
+
+
+def keep(host: str, name: str, summary: TurnSummary) -> None:
+    """There is one writer at a time: the step that holds the lock on turns."""
+    newest = sorted((_load() | {(host, name): summary}).items(), key=lambda item: -item[1].time)
+    rows = [[*key, *each] for key, each in newest[:_MOST_KEPT]]
+    files.write_record(location(), VERSION, {"summaries": rows})
+    # They may have been turned off while the model was answering.
+    are_on()
+
+
+def are_on() -> bool:
+    """If they are off, this deletes them. A mistyped setting only hides them."""
+    settings = config.load()
+    is_unclear = any(": summaries." in each or each.endswith("the defaults") for each in settings.problems)
+    if not settings.summaries_enabled and not is_unclear:
+        # An agent's sandbox may not let us, and then the next reader does it.
+        with contextlib.suppress(OSError):
+            location().unlink()
+    return settings.summaries_enabled
+
+
+def _load() -> dict[tuple[str, str], TurnSummary]:
+    record = files.read_record(location(), VERSION) if location().exists() and are_on() else None
+    rows = (record or {}).get("summaries")
+    found = {}
+    for row in rows if isinstance(rows, list) else ():
+        match row:
+            case [str(host), str(name), str(), str(), str(), str() | None, float() | int()]:
+                found[host, name] = TurnSummary._make(row[2:])
+    return found
+
+
+def _stands(db: "sqlite3.Connection", host: str, name: str, summary: TurnSummary) -> bool:
+    row = db.execute(_MOVED_ON, (host, name, summary.time)).fetchone()
+    return row is not None and not row[0]
