@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from vitals.reports.needs import Need
 from vitals_agents import transcripts
 from vitals_agents.findings import attention, sessions
 from vitals_core.errors import VitalsError
@@ -43,6 +44,21 @@ class Filter(NamedTuple):
     project: str = ""
     state: str = ""
     period: str = ""
+
+
+def with_needs(rows: Sequence[Row], found: Sequence[Need]) -> list[Row]:
+    """Each row's `needs_you` becomes its entry in `needs.report`, so that every page counts alike."""
+    asking = {need["approval"]["session"] for need in found if "approval" in need}
+    reasons = {full_name(need["session"]): need for need in found if "session" in need}
+
+    def needed(row: Row) -> Row:
+        if need := reasons.get(full_name(row)):
+            return row | {"needs_you": {"reason": need["reason"], "detail": need["detail"]}}
+        if row["session"] in asking and not row["archived"]:
+            return row | {"needs_you": {"reason": "approval", "detail": "it is waiting for permission"}}
+        return row
+
+    return list(map(needed, rows))
 
 
 def matching(rows: Sequence[Row], wanted: Filter, now: float) -> Sequence[Row]:

@@ -6,6 +6,7 @@ from typing import Any
 from starlette.responses import Response
 
 from vitals.dashboard.page import Visit, get, post
+from vitals.dashboard.pages.scheduled import with_tildes
 from vitals.dashboard.watch import Reading
 from vitals.reports import inventory, needs, overview
 from vitals_core.errors import VitalsError, cause
@@ -37,6 +38,7 @@ def _overview(visit: Visit) -> Response:
         paged=paged,
         may_approve=_may_approve(visit),
         mask=MASK,
+        with_tildes=with_tildes,
         jobs=overview.next_jobs(reading.inventory.jobs, visit.now, MOST_JOBS),
         faults=[inventory.fault_line(fault) for fault in reading.inventory.faults],
         budget_problems=[shown(problem) for problem in budgets.problems()],

@@ -1,10 +1,18 @@
 """Every job and scheduled agent run: the coming day, and the list."""
 
+import re
+
 from starlette.responses import Response
 
 from vitals.dashboard.page import Visit, get
 from vitals.reports import coming_day, inventory, shadow
+from vitals_core.paths import home
 from vitals_core.redact import shown
+
+
+def with_tildes(problem: str) -> str:
+    """Not for a fix, which is pasted into units and quotes, where nothing expands `~`."""
+    return re.sub(rf"(?<![\w/.~-]){re.escape(str(home()))}(?=/|[.,:;)'\"]?(?:\s|$))", "~", problem)
 
 
 def _scheduled(visit: Visit) -> Response:
@@ -22,6 +30,7 @@ def _scheduled(visit: Visit) -> Response:
         faults=list(map(inventory.fault_line, scanned.faults)),
         text=shown(text),
         only_broken=only_broken,
+        with_tildes=with_tildes,
         has_jobs=bool(jobs),
         found=len(found),
         broken=len(broken),

@@ -9,7 +9,7 @@ from starlette.datastructures import ImmutableMultiDict
 from starlette.responses import Response
 
 from vitals.dashboard.page import Visit, get, post
-from vitals.reports import session_list
+from vitals.reports import needs, session_list
 from vitals.reports.session_list import FLAGS, PERIODS, VIEWS, Filter, Row
 from vitals_agents.findings.attention import OUTCOMES
 from vitals_core.errors import VitalsError
@@ -19,10 +19,16 @@ _Fields = ImmutableMultiDict[str, str]
 _PREVIEWED = 8
 
 
+def _rows(visit: Visit) -> list[Row]:
+    reading = visit.reading
+    found = needs.report(reading.inventory, reading.sessions, visit.now)
+    return session_list.with_needs(reading.sessions, found)
+
+
 def _list(visit: Visit) -> Response:
     if visit.query.get("confirm") in FLAGS:
         return _confirm(visit)
-    everything, (view, wanted) = visit.reading.sessions, _asked(visit.query)
+    everything, (view, wanted) = _rows(visit), _asked(visit.query)
     matching = session_list.matching(everything, wanted, visit.now)
     views = {name: [row for row in matching if holds(row)] for name, holds in VIEWS.items()}
     paged = visit.paged(views[view])
@@ -112,7 +118,7 @@ def _kind(visit: Visit) -> str:
 def _in_bulk(visit: Visit, given: _Fields, kind: str) -> tuple[list[Row], int]:
     """The rows to flag, and how many more are working: their next step would undo the flag."""
     view, wanted = _asked(given)
-    rows = list(filter(VIEWS[view], session_list.matching(visit.reading.sessions, wanted, visit.now)))
+    rows = list(filter(VIEWS[view], session_list.matching(_rows(visit), wanted, visit.now)))
     if picked := set(given.getlist("session")):
         rows = [row for row in rows if session_list.full_name(row) in picked]
     elif "picked" in given:
