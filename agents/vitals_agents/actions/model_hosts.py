@@ -50,9 +50,10 @@ ASKING = {
     ),
     "grok": Asking(
         (
-            *("--prompt-file", "{question}", "--output-format", "plain", "--tools", "", "--deny", "*"),
+            *("--prompt-file", "{question}", "--output-format", "plain", "--verbatim", "--tools", ""),
             *("--permission-mode", "dontAsk", "--max-turns", "1", "--no-subagents", "--no-memory"),
             "--disable-web-search",
+            *(f"--deny={kind}(*)" for kind in ("Bash", "Edit", "Read", "Grep", "MCPTool", "WebFetch")),
         ),
         sessions="sessions",
     ),
