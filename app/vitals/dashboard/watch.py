@@ -1,25 +1,30 @@
 """Keep the slow readings fresh in the background while a page is open, so that no request waits for them."""
 
 import contextlib
-import os
 import sqlite3
 import threading
 import time
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from vitals.reports import inventory, sessions
 from vitals.reports.indexed import indexed
 from vitals.reports.inventory import Inventory
+from vitals_agents.findings import session_flags
+from vitals_agents.findings.sessions import Summary, listing
+from vitals_agents.index import database
 from vitals_core.errors import VitalsError, cause
-from vitals_core.paths import config_dir, state_dir
+from vitals_core.paths import config_file
 from vitals_core.redact import shown
 from vitals_gatekeeper.gate.looks import look
+from vitals_snapshots.store import journal
 
 _USUAL_SECONDS = 3
 _STALE_SECONDS = 15
 _INDEXING_SECONDS = 1.0
 _MOST_OF_A_CORE = 0.1
+_TROUBLES = (OSError, sqlite3.Error, VitalsError)
 
 
 class Reading(NamedTuple):
@@ -31,52 +36,94 @@ class Reading(NamedTuple):
     trouble: str
 
 
+class _Marks(NamedTuple):
+    """The stamps of the files that vitals itself changes, by the part of a reading that rests on them."""
+
+    jobs: object
+    sessions: object
+
+
 class Watch:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._busy = threading.Lock()
         self._reading: Reading | None = None
-        self._marks: object = None
+        self._marks = _Marks(None, None)
         self._read_at = self._rest = 0.0
+        self._spelled: dict[int, tuple[Summary, str, dict[str, Any]]] = {}
 
     def current(self) -> Reading:
         """Up to a few seconds behind the logs, and never behind a change that vitals itself recorded."""
-        age = time.monotonic() - self._read_at
-        if self._reading is None or self._marks != _marks() or age > _STALE_SECONDS + self._rest:
-            return self._read(seconds=0.1)
-        if age > self._rest and self._busy.acquire(blocking=False):
+        if self._reading is None or self._marks != _marks() or self._is_stale():
+            # Whoever held the lock may have done the work meanwhile.
+            with self._lock:
+                if self._reading is None or self._is_stale():
+                    return self._read(seconds=0.1)
+                return self._mend(self._reading)
+        if time.monotonic() - self._read_at > self._rest and self._busy.acquire(blocking=False):
             threading.Thread(target=self._read_behind, daemon=True).start()
         return self._reading
 
+    def _is_stale(self) -> bool:
+        return time.monotonic() - self._read_at > _STALE_SECONDS + self._rest
+
     def _read_behind(self) -> None:
         try:
-            self._read(_INDEXING_SECONDS)
+            with self._lock:
+                self._read(_INDEXING_SECONDS)
         finally:
             self._busy.release()
 
     def _read(self, seconds: float) -> Reading:
-        with self._lock:
-            began, marks = time.monotonic(), _marks()
-            scanned = inventory.scan(look(None).sources)
+        began, marks = time.monotonic(), _marks()
+        scanned = _scan()
+        try:
+            with indexed(seconds) as (db, complete):
+                reading = Reading(scanned, self._rows(db), complete, "")
+        except _TROUBLES as error:
+            reading = Reading(scanned, [], True, shown(cause(error)))
+        self._reading, self._marks, self._read_at = reading, marks, time.monotonic()
+        self._rest = max(_USUAL_SECONDS, (self._read_at - began) / _MOST_OF_A_CORE) if reading.complete else 0
+        return reading
+
+    def _mend(self, reading: Reading) -> Reading:
+        """Read again only what a change touched, because the page after a click waits for this."""
+        marks = _marks()
+        if marks.jobs != self._marks.jobs:
+            reading = reading._replace(inventory=_scan())
+        if marks.sessions != self._marks.sessions:
             try:
-                with indexed(seconds) as (db, complete):
-                    reading = Reading(scanned, sessions.report(db, time.time()), complete, "")
-            except (OSError, sqlite3.Error, VitalsError) as error:
-                reading = Reading(scanned, [], True, shown(cause(error)))
-            self._reading, self._marks, self._read_at = reading, marks, time.monotonic()
-            self._rest = (
-                max(_USUAL_SECONDS, (self._read_at - began) / _MOST_OF_A_CORE) if reading.complete else 0
-            )
-            return reading
+                with contextlib.closing(database.connect()) as db:
+                    reading = reading._replace(sessions=self._rows(db))
+            except _TROUBLES:
+                return self._read(seconds=0.1)
+        self._reading, self._marks = reading, marks
+        return reading
+
+    def _rows(self, db: sqlite3.Connection) -> list[dict[str, Any]]:
+        """Redacting is most of the cost of a row, so a session that has not changed keeps its own."""
+        found, short, spelled = listing(db, time.time()), sessions.short_names(db), {}
+        for summary in found:
+            name, known = short[summary.name], self._spelled.get(summary.id)
+            if known is None or known[:2] != (summary, name):
+                known = summary, name, sessions.row(summary) | {"short": shown(name)}
+            spelled[summary.id] = known
+        self._spelled = spelled
+        return [row for _, _, row in spelled.values()]
 
 
-def _marks() -> list[tuple[int, int]]:
-    found = []
-    for path in (
-        state_dir() / "journal.jsonl",
-        state_dir() / "session-flags.json",
-        config_dir() / "config.toml",
-    ):
-        with contextlib.suppress(OSError):
-            found.append(((status := os.stat(path)).st_mtime_ns, status.st_size))
-    return found
+def _scan() -> Inventory:
+    return inventory.scan(look(None).sources)
+
+
+def _marks() -> _Marks:
+    config = _stamp(config_file())
+    return _Marks((_stamp(journal.path()), config), (_stamp(session_flags.location()), config))
+
+
+def _stamp(path: Path) -> tuple[int, int, int] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_mtime_ns, status.st_size
