@@ -1,6 +1,6 @@
 """Claude Code. Its `.claude.json` also keeps servers for each project, under `projects`."""
 
-from vitals_agents.hosts.model import Host, Markers, Place
+from vitals_agents.hosts.model import Host, Markers, Place, Turn
 
 HOST = Host(
     title="Claude Code",
@@ -35,4 +35,5 @@ HOST = Host(
     needs_skill_description=False,
     server_options=(("type", "stdio"),),
     writable_folders=Place("{folder}/settings.json", "json", "sandbox.filesystem.allowWrite"),
+    turn=Turn(("-p",), ("-p", "--resume", "{session}")),
 )

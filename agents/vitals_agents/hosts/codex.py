@@ -1,6 +1,6 @@
 """Codex CLI. It ignores a project's config until the user's config trusts that project."""
 
-from vitals_agents.hosts.model import Host, Markers, Place
+from vitals_agents.hosts.model import Host, Markers, Place, Turn
 
 HOST = Host(
     title="Codex",
@@ -36,4 +36,7 @@ HOST = Host(
     remove_server="codex mcp remove {name}",
     passed_variables="env_vars",
     writable_folders=Place("{folder}/config.toml", "toml", "sandbox_workspace_write.writable_roots"),
+    turn=Turn(
+        ("exec", "--skip-git-repo-check", "-"), ("exec", "resume", "--skip-git-repo-check", "{session}", "-")
+    ),
 )

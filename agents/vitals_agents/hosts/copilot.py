@@ -1,6 +1,6 @@
 """GitHub Copilot CLI. It runs the hooks in a project's Claude Code settings, but not the user's."""
 
-from vitals_agents.hosts.model import Host, Markers, Place, PreTool
+from vitals_agents.hosts.model import Host, Markers, Place, PreTool, Turn
 
 HOST = Host(
     title="Copilot CLI",
@@ -38,4 +38,5 @@ HOST = Host(
     pre_tool=PreTool(
         "preToolUse", "{folder}/hooks/vitals.json", command_key="bash", timeout_key="timeoutSec", version=1
     ),
+    turn=Turn((), ("--resume={session}",)),
 )

@@ -1,6 +1,6 @@
 """Gemini CLI. It does not read AGENTS.md."""
 
-from vitals_agents.hosts.model import Host, Markers, Place, PreTool
+from vitals_agents.hosts.model import Host, Markers, Place, PreTool, Turn
 
 HOST = Host(
     title="Gemini CLI",
@@ -28,4 +28,5 @@ HOST = Host(
     remove_server="gemini mcp remove -s {scope} {name}",
     trailing_commas=False,
     pre_tool=PreTool("BeforeTool", matcher="*", per_second=1000),
+    turn=Turn((), ("--resume", "{session}")),
 )

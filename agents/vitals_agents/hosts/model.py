@@ -60,6 +60,14 @@ class PreTool(NamedTuple):
     """What a hook must print to allow a call, where silence may block it."""
 
 
+class Turn(NamedTuple):
+    """The arguments that run one turn on a text from stdin, and grant no permission."""
+
+    new: tuple[str, ...]
+    resume: tuple[str, ...]
+    """With `{session}` for the session's name."""
+
+
 class Host(NamedTuple):
     """The first place of each kind is the one to write to, where the host has one at user level.
 
@@ -96,6 +104,7 @@ class Host(NamedTuple):
     writable_folders: Place | None = None
     """The list of folders that its sandbox may write. `key` is the dotted way to it."""
     pre_tool: PreTool = PreTool()
+    turn: Turn | None = None
 
     @property
     def name(self) -> str:

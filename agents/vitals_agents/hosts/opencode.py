@@ -1,6 +1,6 @@
 """OpenCode. It merges its config files, and its hooks are plugins that it loads itself."""
 
-from vitals_agents.hosts.model import Host, Markers, Place, PreTool
+from vitals_agents.hosts.model import Host, Markers, Place, PreTool, Turn
 
 HOST = Host(
     title="OpenCode",
@@ -39,4 +39,5 @@ HOST = Host(
     merges_servers=True,
     server_options=(("type", "local"), ("enabled", True)),
     pre_tool=PreTool("tool.execute.before", "{folder}/plugins/vitals.js"),
+    turn=Turn(("run",), ("run", "--session", "{session}")),
 )

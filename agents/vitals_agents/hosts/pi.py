@@ -1,6 +1,6 @@
 """pi. Its hooks are extensions that it loads itself, and releases before 0.99 ignore `mcp.json`."""
 
-from vitals_agents.hosts.model import Host, Markers, Place, PreTool
+from vitals_agents.hosts.model import Host, Markers, Place, PreTool, Turn
 
 HOST = Host(
     title="pi",
@@ -33,4 +33,5 @@ HOST = Host(
     # Without this the model is not shown the server's tools.
     server_options=(("exposure", "direct"),),
     pre_tool=PreTool("tool_call", "{folder}/extensions/vitals.ts"),
+    turn=Turn(("-p",), ("-p", "--session", "{session}")),
 )

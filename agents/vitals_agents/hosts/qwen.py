@@ -1,6 +1,6 @@
 """Qwen Code. Its settings look like Gemini CLI's, but its hooks and logs differ."""
 
-from vitals_agents.hosts.model import Host, Markers, Place, PreTool
+from vitals_agents.hosts.model import Host, Markers, Place, PreTool, Turn
 
 HOST = Host(
     title="Qwen Code",
@@ -32,4 +32,5 @@ HOST = Host(
     remove_server="qwen mcp remove -s {scope} {name}",
     trailing_commas=False,
     pre_tool=PreTool(matcher="*"),
+    turn=Turn((), ("--resume", "{session}")),
 )

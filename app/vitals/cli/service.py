@@ -12,6 +12,7 @@ service = typer.Typer(name="service", help="The optional background loop.", no_a
 STEPS: tuple[tuple[str, str, float], ...] = (
     ("alerts", "vitals_gatekeeper.alerts.rounds:run", 120),
     ("jobs", "vitals.reports.notify:check_jobs", 600),
+    ("messages", "vitals.reports.send_items:send_due", 60),
 )
 """The app's own periodic steps: a name, "module:function", and the seconds between runs."""
 

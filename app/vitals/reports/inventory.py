@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from vitals.reports import send_items
 from vitals_agents import inventory as hosts_inventory
 from vitals_agents.findings import fingerprints
 from vitals_agents.inventory import scheduled
@@ -39,6 +40,7 @@ def scan(sources: Mapping[str, Source], *, stock: bool = False) -> Inventory:
     parts = [
         *(_scheduled_in(source, stock) for source in sources.values()),
         scheduled.found(configured.project),
+        send_items.found(time.time()),
         hosts_inventory.items(configured),
     ]
     items = [item for part in parts for item in part.items if stock or is_broken(item) or not item.stock]

@@ -1,0 +1,209 @@
+"""Send one message of the ledger, at most once. Run as a module, this is the detached sender."""
+
+import contextlib
+import os
+import sqlite3
+import subprocess
+import sys
+import tempfile
+import time
+
+from vitals_agents.actions import delivery_proof, ledger, resume
+from vitals_agents.actions.ledger import Message
+from vitals_agents.index import database, update
+from vitals_core import processes
+from vitals_core.errors import VitalsError, cause
+from vitals_core.redact import shown
+
+_LONGEST_PAUSE = 60
+
+
+class _Busy(VitalsError):
+    """The session cannot take a message now, but may later."""
+
+
+def detach(message: Message) -> None:
+    """Hand it to a sender that outlives the caller, since a turn can take hours."""
+    subprocess.run(
+        [sys.executable, "-P", "-m", "vitals_agents.actions.delivery", message.id],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        cwd="/",
+        env={**os.environ, **message.variables},
+        start_new_session=True,
+        check=False,
+    )
+
+
+def prepared(db: sqlite3.Connection, message: Message) -> tuple[list[str], str]:
+    """The command, which is empty for Paseo, and the text that it is given."""
+    text = message.text or ""
+    if message.paseo:
+        return [], text
+    argv = resume.command(message.to or message.host, None if message.to else message.session, message.folder)
+    if message.to and message.session:
+        from vitals_agents.actions import handover
+
+        text = handover.briefing(db, resume.summary_of(db, message.host, message.session), text)
+    return argv, text
+
+
+def why_not_now(db: sqlite3.Connection, message: Message) -> str | None:
+    if other := ledger.rival(message):
+        return f"the session is still busy with message {other.id}"
+    if message.paseo or message.session is None:
+        return None
+    return resume.why_busy(resume.summary_of(db, message.host, message.session))
+
+
+def deliver(db: sqlite3.Connection, message_id: str) -> None:
+    """Returns when the turn has ended. Does nothing unless the message is pending and due."""
+    claimed = _claim(db, message_id)
+    if claimed is None:
+        return
+    message, argv = claimed
+    try:
+        _through_paseo(message) if message.paseo else _through_host(db, message, argv)
+    finally:
+        # Once the outcome is stored, only a host that still runs holds the session.
+        with ledger.locked():
+            stored = ledger.get(message.id)
+            ledger.save(stored._replace(holders=stored.holders[1:]))
+
+
+def _claim(db: sqlite3.Connection, message_id: str) -> tuple[Message, list[str]] | None:
+    with ledger.locked():
+        message, now = ledger.get(message_id), time.time()
+        if message.state != "pending" or now < message.due or message.is_overdue(now):
+            return None
+        try:
+            argv, text = prepared(db, message)
+            if reason := why_not_now(db, message):
+                raise _Busy(reason)
+        except VitalsError as error:
+            if not (isinstance(error, _Busy) and message.scheduled):
+                ledger.settle(message, "failed", str(error), now)
+            elif message.detail != str(error):
+                ledger.save(message._replace(detail=str(error)))
+            return None
+        sending = message._replace(
+            state="sending", text=text, detail="", started=time.time(), holders=_holder(os.getpid())
+        )
+        return ledger.save(sending), argv
+
+
+def _holder(pid: int) -> tuple[tuple[int, float], ...]:
+    found = processes.process(pid)
+    return ((found.pid, found.start),) if found else ()
+
+
+def _settle(message: Message, state: ledger.State, detail: str) -> None:
+    with ledger.locked():
+        ledger.settle(message, state, detail, time.time())
+
+
+def _through_paseo(message: Message) -> None:
+    from vitals_agents.actions import paseo
+
+    try:
+        how = paseo.send(message.paseo or "", message.text or "", interrupt=message.interrupt)
+    except VitalsError as error:
+        _settle(message, "failed" if isinstance(error, paseo.NotSent) else "unproven", str(error))
+    else:
+        _settle(message, "delivered", f"{how} through Paseo")
+
+
+def _through_host(db: sqlite3.Connection, message: Message, argv: list[str]) -> None:
+    program, text = os.path.basename(argv[0]), message.text or ""
+    with contextlib.ExitStack() as stack:
+        try:
+            output = stack.enter_context(tempfile.TemporaryFile())
+            host = resume.start(argv, message.folder, text, output)
+        except OSError as error:
+            _settle(message, "failed", shown(f"`{program}` did not start: {cause(error)}"))
+            return
+        with ledger.locked():
+            message = ledger.save(message._replace(holders=message.holders + _holder(host.pid)))
+        session = _watch(db, message, host)
+        if session and session != message.session:
+            message = message._replace(new_session=session)
+        if session and host.poll() is None:
+            _settle(message, "delivered", "")
+        if status := host.wait():
+            ending = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
+            detail = f"`{program}` {ending}: {resume.last_words(output, text)}".removesuffix(": ")
+            _settle(message, "delivered" if session else "unproven", detail)
+        else:
+            _settle(message, "delivered", "")
+
+
+def _watch(db: sqlite3.Connection, message: Message, host: "subprocess.Popen[bytes]") -> str | None:
+    """Until a session's log shows the message, or the host ends."""
+    pause = 0.5
+    while True:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            host.wait(pause)
+        if (session := delivery_proof.receiver(db, message)) or host.returncode is not None:
+            return session
+        pause = min(pause * 1.5, _LONGEST_PAUSE)
+
+
+def tidy(now: float) -> list[Message]:
+    """Settle what is overdue or has lost its sender, and return every message."""
+    if not any(_needs_tidying(message, now) for message in ledger.messages()):
+        return ledger.messages()
+    with ledger.locked():
+        for message in ledger.messages():
+            if message.is_overdue(now):
+                why = message.detail or "nothing was running to send it when it was due"
+                ledger.settle(message, "overdue", why, now)
+            elif message.state == "sending" and not message.is_held():
+                _settle_abandoned(message, now)
+        ledger.prune(now)
+        return ledger.messages()
+
+
+def _needs_tidying(message: Message, now: float) -> bool:
+    is_old = (message.settled or now) < now - ledger.KEPT_SECONDS
+    return is_old or message.is_overdue(now) or (message.state == "sending" and not message.is_held())
+
+
+def _settle_abandoned(message: Message, now: float) -> None:
+    with database.explained(), contextlib.closing(database.connect()) as db:
+        session = delivery_proof.receiver(db, message)
+    if session is None:
+        ledger.settle(message, "unproven", "its sender stopped, and no log shows the message", now)
+    else:
+        found = message._replace(new_session=session if session != message.session else None)
+        ledger.settle(found, "delivered", "its sender stopped, but the session's log shows the message", now)
+
+
+def send_due() -> list[Message]:
+    """The service's step. Returns what it handed to senders: for each session, the message due first."""
+    now = time.time()
+    due = [message for message in tidy(now) if message.state == "pending" and message.due <= now]
+    first = {(message.host, message.session or message.id): message for message in reversed(due)}
+    for message in first.values():
+        detach(message)
+    return list(first.values())
+
+
+def _main(message_id: str) -> None:
+    try:
+        with database.explained(), contextlib.closing(database.connect()) as db:
+            update.catch_up(db)
+            deliver(db, message_id)
+    except (VitalsError, OSError) as error:
+        # Nobody reads this process's output.
+        with ledger.locked():
+            message = ledger.get(message_id)
+            if message.state == "pending" and message.scheduled:
+                ledger.save(message._replace(detail=shown(cause(error))))
+            elif message.state == "pending":
+                ledger.settle(message, "failed", shown(cause(error)), time.time())
+
+
+# The fork leaves the caller no child to collect.
+if __name__ == "__main__" and os.fork() == 0:
+    _main(sys.argv[1])

@@ -1,0 +1,228 @@
+"""Send a message to an agent, and say what became of those sent."""
+
+import os
+import shlex
+import sqlite3
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal
+
+from vitals_agents.actions import delivery, ledger, resume
+from vitals_agents.actions.ledger import Message
+from vitals_agents.findings import session_tree, sessions
+from vitals_core.errors import UsageError, VitalsError
+from vitals_core.paths import tilde
+from vitals_core.redact import shown
+from vitals_core.times import iso, local_of_iso
+from vitals_core.words import clipped, counted
+from vitals_gatekeeper.service import status
+
+MOST_CHARACTERS = 100_000
+TROUBLE = ("failed", "unproven", "overdue")
+_PATIENCE = {"taken": 10, "settled": 60, "ended": float("inf")}
+_NO_SERVICE = (
+    "The service is not running, so nothing will send this. "
+    "Start it with `vitals install --service`, or run `vitals send --due` when the time has come."
+)
+
+Stage = Literal["taken", "settled", "ended"]
+
+
+def submit(
+    db: sqlite3.Connection,
+    session: int,
+    text: str,
+    *,
+    at: str | None = None,
+    to: str | None = None,
+    interrupt: bool = False,
+    wait: bool = False,
+) -> dict[str, Any]:
+    """Raises if it is refused. With `wait`, returns when the turn has ended."""
+    message, busy = _checked(db, session, text, at, to, interrupt)
+    ledger.add(message)
+    if not message.scheduled:
+        return _send(message, wait)
+    report = value(message)
+    if busy:
+        report["warnings"].append(f"It cannot be sent while {busy}.")
+    return report
+
+
+def rehearse(
+    db: sqlite3.Connection, session: int, text: str, *, at: str | None = None, to: str | None = None
+) -> dict[str, Any]:
+    """What would run, and exactly what it would be given."""
+    message, _ = _checked(db, session, text, at, to, False)
+    argv, sent = delivery.prepared(db, message)
+    command = shown(shlex.join(argv) if argv else f"paseo send {message.paseo}")
+    return {"command": command, "folder": shown(tilde(message.folder)), "due": iso(message.due), "text": sent}
+
+
+def start(host: str, folder: str, text: str) -> dict[str, Any]:
+    """A new agent."""
+    message = _draft(resume.host_named(host).name, None, os.path.expanduser(folder), text)
+    resume.command(message.host, None, message.folder)
+    return _send(ledger.add(message), wait=False)
+
+
+def messages(session_name: str | None = None) -> list[dict[str, Any]]:
+    """Newest first."""
+    found = reversed(delivery.tidy(time.time()))
+    return [value(each) for each in found if session_name in (None, each.session)]
+
+
+def cancel(id: str) -> dict[str, Any]:
+    return value(ledger.cancel(id.strip().lower(), time.time()))
+
+
+def send_due() -> list[dict[str, Any]]:
+    return [awaited(message.id, "taken") for message in delivery.send_due()]
+
+
+def _draft(host: str, session: str | None, folder: str, text: str, to: str | None = None) -> Message:
+    if len(text) > MOST_CHARACTERS:
+        raise UsageError(f"a message may have at most {MOST_CHARACTERS:,} characters")
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").strip()
+    if not text:
+        raise UsageError("the message is empty")
+    if any(char == "\0" or "\ud800" <= char <= "\udfff" for char in text):
+        raise UsageError("the message is not UTF-8 text")
+    now, variables = time.time(), resume.whereabouts(host, to or host)
+    return Message(ledger.new_id(), host, session, folder, text, now, now, to=to, variables=variables)
+
+
+def summary(db: sqlite3.Connection, session: int) -> sessions.Summary:
+    found = sessions.listing(db, time.time(), sessions=[session], look_up=False)
+    if not found:
+        raise VitalsError("there is no such session; `vitals sessions` lists them")
+    return found[0]
+
+
+def _checked(
+    db: sqlite3.Connection, session: int, text: str, at: str | None, to: str | None, interrupt: bool
+) -> tuple[Message, str | None]:
+    """The message, and what stands in the way of one that is for later."""
+    from vitals.reports import send_time
+
+    found = summary(db, session)
+    if (root := session_tree.root_of(session_tree.parents(db), session)) != session:
+        raise VitalsError(
+            f"a subagent takes no messages; send to its session, {shown(summary(db, root).name)}"
+        )
+    taker = None if to is None else resume.host_named(to).name
+    message = _draft(found.host, found.name, found.project or "", text, taker)
+    if found.paseo and not found.paseo.archived and not taker:
+        message = message._replace(paseo=found.paseo.id, interrupt=interrupt)
+    elif interrupt:
+        raise UsageError("only a message to a Paseo agent can interrupt")
+    else:
+        resume.command(taker or found.host, None if taker else found.name, message.folder)
+    if at is not None and at.strip().lower() != "now":
+        due = send_time.due(db, found.host, at, message.created)
+        message = message._replace(due=due, scheduled=True)
+    busy = delivery.why_not_now(db, message)
+    if busy and not message.scheduled:
+        raise VitalsError(f"not sent: {busy}")
+    return message, busy
+
+
+def _send(message: Message, wait: bool) -> dict[str, Any]:
+    delivery.detach(message)
+    return awaited(message.id, "ended" if wait else "taken")
+
+
+def awaited(message_id: str, stage: Stage) -> dict[str, Any]:
+    """The message once it has come this far, or as it stands when patience runs out."""
+    began = time.monotonic()
+    while True:
+        message = ledger.get(message_id)
+        if message.is_overdue(time.time()) or (message.state == "sending" and not message.is_held()):
+            delivery.tidy(time.time())
+            message = ledger.get(message_id)
+        reached = {
+            "taken": message.state != "pending" or bool(message.detail),
+            "settled": not message.is_open,
+            "ended": not message.is_open and not message.is_held(),
+        }
+        if reached[stage] or time.monotonic() - began > _PATIENCE[stage]:
+            return value(message)
+        time.sleep(0.05 if time.monotonic() - began < 5 else 0.5)
+
+
+def suggested_reply(session: sessions.Summary) -> str:
+    from vitals_agents.actions import summaries
+
+    stored = summaries.stored(session.host, session.name)
+    if stored is None or not stored.reply:
+        raise VitalsError("this session has no suggested reply; turn summaries write those")
+    # Hosts run a text that starts so as a command, and a model's words are never run.
+    if stored.reply.lstrip().startswith(("/", "!")):
+        raise VitalsError(f"the suggested reply looks like a command: {shown(stored.reply)}")
+    return stored.reply
+
+
+def finding(session: sessions.Summary, number: int) -> str:
+    from vitals_agents.actions import reviews
+
+    review = reviews.stored(session.host, session.name)
+    if review is None:
+        raise VitalsError(f"this session has no review; `vitals review {shown(session.name)}` writes one")
+    if not 1 <= number <= len(review.findings):
+        raise UsageError(f"--finding {number}: the review has {counted(len(review.findings), 'finding')}")
+    lead = "A review of this session found the following. Check it, and fix it if it holds."
+    return f"{lead}\n\n{review.findings[number - 1]}"
+
+
+def value(message: Message) -> dict[str, Any]:
+    """`text` is None once it is settled. `working` says that the turn which it began goes on."""
+    is_stranded = message.state == "pending" and message.scheduled and not status.is_running()
+    return {
+        "id": message.id,
+        "state": message.state,
+        "host": shown(message.host),
+        "session": message.session and shown(message.session),
+        "folder": shown(tilde(message.folder)),
+        "to": message.to,
+        "new_session": message.new_session and shown(message.new_session),
+        "paseo": message.paseo and shown(message.paseo),
+        "text": message.text and shown(message.text),
+        "detail": shown(message.detail),
+        "scheduled": message.scheduled,
+        "working": message.is_held(),
+        "created": iso(message.created),
+        "due": iso(message.due),
+        "settled": message.settled and iso(message.settled),
+        "warnings": [_NO_SERVICE] if is_stranded else [],
+    }
+
+
+def _target(row: dict[str, Any]) -> str:
+    if row["session"] and not row["to"]:
+        return f"{row['host']} session {row['session']}"
+    host = row["to"] or row["host"]
+    return f"new {host} session {row['new_session']}" if row["new_session"] else f"a new {host} session"
+
+
+def lines(row: dict[str, Any]) -> Iterator[str]:
+    name, target = f"Message {row['id']}", _target(row)
+    yield {
+        "pending": f"{name} for {target} is due at {local_of_iso(row['due'])}. "
+        f"`vitals send --cancel {row['id']}` cancels it.",
+        "sending": f"{name} is on its way to {target}. `vitals send --list` shows how it ends.",
+        "delivered": f"{name} was delivered to {target}." + " The agent is working." * row["working"],
+        "unproven": f"{name} may or may not have reached {target}. It will not be sent again.",
+        "failed": f"{name} was not sent to {target}.",
+        "overdue": f"{name} for {target} is long overdue, and will not be sent.",
+        "cancelled": f"{name} for {target} is cancelled.",
+    }[row["state"]]
+    yield from [f"  {row['detail']}"] if row["detail"] else []
+    yield from (f"warning: {warning}" for warning in row["warnings"])
+
+
+def list_lines(rows: Sequence[dict[str, Any]]) -> Iterator[str]:
+    for row in rows:
+        yield f"{row['id']}  {row['state']:<9}  {local_of_iso(row['due'])}  {_target(row)}"
+        yield from [f"    “{clipped(row['text'], 100)}”"] if row["text"] else []
+        yield from [f"    {row['detail']}"] if row["detail"] else []
+    yield from dict.fromkeys(f"warning: {warning}" for row in rows for warning in row["warnings"])
