@@ -69,7 +69,7 @@ class Instructions(NamedTuple):
 
 
 class Configured(NamedTuple):
-    """`hosts` are the installed ones, and `project` is the folder that project-level entries were sought in."""
+    """`hosts` are the installed ones. `project` is where project-level entries were sought."""
 
     project: str
     hosts: Sequence[str] = ()
