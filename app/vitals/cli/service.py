@@ -9,12 +9,14 @@ from vitals.cli.output import AsJson, show
 
 service = typer.Typer(name="service", help="The optional background loop.", no_args_is_help=True)
 
-STEPS: tuple[tuple[str, str, float], ...] = (
+STEPS: tuple[tuple[str, str, float] | tuple[str, str, float, float], ...] = (
     ("alerts", "vitals_gatekeeper.alerts.rounds:run", 120),
     ("jobs", "vitals.reports.notify:check_jobs", 600),
+    ("summary", "vitals_agents.actions.automatic:summarise", 60),
+    ("review", "vitals_agents.actions.automatic:review", 600, 4000),
     ("messages", "vitals.reports.send_items:send_due", 60),
 )
-"""The app's own periodic steps: a name, "module:function", and the seconds between runs."""
+"""The app's own periodic steps: a name, "module:function", the seconds between runs, and any time limit."""
 
 
 @service.command()
