@@ -33,7 +33,9 @@ def environment() -> dict[str, str]:
             found[name] = os.path.abspath(os.path.expanduser(value))
     if database := os.environ.get("OPENCODE_DB"):
         found["OPENCODE_DB"] = database
-    homes = [os.path.dirname(os.path.abspath(real)) for real in map(find_real, COMMANDS) if real]
+    # Due messages and summaries start a host, and most hosts are scripts that look for node.
+    programs = (*COMMANDS, *(host.markers.programs[0] for host in HOSTS), "paseo", "node")
+    homes = [os.path.dirname(os.path.abspath(real)) for real in map(find_real, programs) if real]
     unusual = [folder for folder in homes if folder not in _USUAL_PATH]
     return found | {"PATH": os.pathsep.join(dict.fromkeys([*unusual, *_USUAL_PATH]))}
 
