@@ -6,12 +6,12 @@ import re
 import shutil
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from vitals_agents.actions import model_process
+from vitals_agents.actions import model_codex, model_process
 from vitals_agents.actions.excerpt_secrets import of_environment
 from vitals_agents.actions.model_hosts import ASKING
 from vitals_agents.hosts import HOSTS, Host, by_name
@@ -22,6 +22,8 @@ from vitals_core.redact import shown
 from vitals_core.times import span
 
 _MOST_TRIES = 50
+_LONGEST_REPLY = 1 << 20
+_LONGEST_CATALOGUE = 64 << 20
 
 
 class Reply(NamedTuple):
@@ -106,14 +108,16 @@ def _ask_in(folder: str, host: Host, prompt: str, deadline: float) -> str:
     write_atomic(question, prompt.encode("utf-8", "replace"), durable=False)
     env = _environment(folder) | dict(asking.variables)
 
-    def run(*arguments: str) -> str:
+    def run(arguments: Sequence[str], stdin: str, most: int) -> model_process.Ended:
         argv = [_program(host) or host.name, *arguments]
-        return _output(host, model_process.run(argv, folder, env, str(question), deadline))
+        return model_process.run(argv, folder, env, stdin, deadline, most)
 
     arguments = [argument.replace("{question}", str(question)) for argument in asking.arguments]
-    if asking.list_servers:
-        arguments += _servers_off(host, lambda: run(*asking.list_servers))
-    return run(*arguments)
+    if host.name == "codex":
+        arguments += model_codex.servers_off(host)
+        listing = run(model_codex.LIST_MODELS, os.devnull, _LONGEST_CATALOGUE).output
+        arguments += model_codex.models_without_tools(listing, folder)
+    return _output(host, run(arguments, str(question), _LONGEST_REPLY))
 
 
 def _environment(folder: str) -> dict[str, str]:
@@ -125,19 +129,8 @@ def _environment(folder: str) -> dict[str, str]:
     return kept | {"PWD": folder, "NO_COLOR": "1"}
 
 
-def _servers_off(host: Host, listing: Callable[[], str]) -> list[str]:
-    try:
-        names = [json.dumps(server["name"], ensure_ascii=False) for server in json.loads(listing())]
-    except (ValueError, TypeError, KeyError):
-        raise VitalsError(
-            f"{host.title} did not list its MCP servers, so they cannot be turned off. Nothing was sent."
-        ) from None
-    table = ",".join(f"{name}={{enabled=false}}" for name in names)
-    return [f"--config=mcp_servers={{{table}}}"] if names else []
-
-
 def _output(host: Host, ended: model_process.Ended) -> str:
-    if len(ended.output) > model_process.MOST_BYTES:
+    if len(ended.output) > _LONGEST_REPLY:
         raise VitalsError(f"{host.title} wrote more than 1 MiB, which is no answer, and was stopped.")
     text = ended.output.decode("utf-8-sig", "replace").strip()
     if ended.status:

@@ -8,8 +8,6 @@ class Asking(NamedTuple):
 
     arguments: tuple[str, ...]
     variables: tuple[tuple[str, str], ...] = ()
-    list_servers: tuple[str, ...] = ()
-    """For a host whose MCP servers go off only by name, the arguments that print them as JSON."""
     sessions: str = ""
     """For a host that always saves, where in its folder it keeps one folder for each working folder."""
 
@@ -26,7 +24,9 @@ _CODEX_OFF = tuple(f"--config=features.{name}=false" for name in _CODEX_FEATURES
 _CODEX_SETTINGS = (
     *('approval_policy="never"', 'web_search="disabled"', "notify=[]", 'history.persistence="none"'),
     *("project_doc_max_bytes=0", "skills.include_instructions=false", "agents.enabled=false"),
-    "tools.experimental_request_user_input.enabled=false",
+    *("tools.experimental_request_user_input.enabled=false", "tools.update_plan.enabled=false"),
+    "cloud.skills.enabled=false",
+    "features.skip_host_skill_discovery=true",
 )
 
 ASKING = {
@@ -44,9 +44,6 @@ ASKING = {
             *_CODEX_OFF,
             *(f"--config={setting}" for setting in _CODEX_SETTINGS),
         ),
-        # With no place to run in, it has no tool that touches files.
-        (("CODEX_EXEC_SERVER_URL", "none"),),
-        list_servers=("mcp", "list", "--json", *_CODEX_OFF),
     ),
     "grok": Asking(
         (

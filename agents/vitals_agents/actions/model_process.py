@@ -10,22 +10,26 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-MOST_BYTES = 1 << 20
 _TAIL = 4000
 # It leads the group, and ends it when its stdin closes: that happens however vitals dies.
 _KEEPER = "import os, sys; sys.stdin.read(); os.killpg(0, 9)"
 
 
 class Ended(NamedTuple):
-    """`output` stops one byte past `MOST_BYTES`, and `errors` is the end of stderr."""
+    """`output` stops one byte past the limit, and `errors` is the end of stderr."""
 
     status: int
     output: bytes
     errors: bytes
 
 
-def run(argv: Sequence[str], folder: str, env: Mapping[str, str], stdin: str, deadline: float) -> Ended:
-    """`stdin` names a file, and `deadline` is on the monotonic clock. Raises TimeoutError or OSError."""
+def run(
+    argv: Sequence[str], folder: str, env: Mapping[str, str], stdin: str, deadline: float, most: int
+) -> Ended:
+    """`stdin` names a file, and `deadline` is on the monotonic clock. Raises TimeoutError or OSError.
+
+    A program that writes more than `most` bytes is stopped.
+    """
     keep = [sys.executable, "-I", "-S", "-c", _KEEPER]
     # Files, because a pipe would stay open for as long as any child of the program lives.
     with (
@@ -40,7 +44,7 @@ def run(argv: Sequence[str], folder: str, env: Mapping[str, str], stdin: str, de
         ) as program,
     ):
         try:
-            while program.poll() is None and os.fstat(output.fileno()).st_size <= MOST_BYTES:
+            while program.poll() is None and os.fstat(output.fileno()).st_size <= most:
                 if time.monotonic() >= deadline:
                     raise TimeoutError
                 with contextlib.suppress(subprocess.TimeoutExpired):
@@ -52,6 +56,6 @@ def run(argv: Sequence[str], folder: str, env: Mapping[str, str], stdin: str, de
         tail = max(os.fstat(errors.fileno()).st_size - _TAIL, 0)
         return Ended(
             program.wait(),
-            os.pread(output.fileno(), MOST_BYTES + 1, 0),
+            os.pread(output.fileno(), min(os.fstat(output.fileno()).st_size, most + 1), 0),
             os.pread(errors.fileno(), _TAIL, tail),
         )
