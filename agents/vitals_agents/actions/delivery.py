@@ -69,7 +69,8 @@ def deliver(db: sqlite3.Connection, message_id: str) -> None:
         # Once the outcome is stored, only a host that still runs holds the session.
         with ledger.locked():
             stored = ledger.get(message.id)
-            ledger.save(stored._replace(holders=stored.holders[1:]))
+            others = tuple(holder for holder in stored.holders if holder[0] != os.getpid())
+            ledger.save(stored._replace(holders=others))
 
 
 def _claim(db: sqlite3.Connection, message_id: str) -> tuple[Message, list[str]] | None:
@@ -109,7 +110,11 @@ def _through_paseo(message: Message) -> None:
     try:
         how = paseo.send(message.paseo or "", message.text or "", interrupt=message.interrupt)
     except VitalsError as error:
-        _settle(message, "failed" if isinstance(error, paseo.NotSent) else "unproven", str(error))
+        if isinstance(error, paseo.Busy) and message.scheduled:
+            with ledger.locked():
+                ledger.save(message._replace(state="pending", detail=str(error), started=None, holders=()))
+        else:
+            _settle(message, "failed" if isinstance(error, paseo.NotSent) else "unproven", str(error))
     else:
         _settle(message, "delivered", f"{how} through Paseo")
 

@@ -1,6 +1,6 @@
 """The messages for agents, one file each. What holds at every instant:
 
-- A message leaves `pending` under the lock, once, and never returns to it.
+- A message leaves `pending` under the lock. Only its own sender puts it back, knowing that nothing was sent.
 - It is stored as `sending`, durably, before any host starts. So a crash can lose it, but not repeat it.
 - Only a message that is `pending` or `sending` has its text.
 """

@@ -69,7 +69,7 @@ def why_busy(session: sessions.Summary) -> str | None:
     if session.live:
         return "the session is open in a running agent; answer it there, or close it first"
     if session.live is None:
-        return "the session may still be open in a running agent; close any agent in its folder first"
+        return "the session may still be in use; close any agent in its folder, or try again in a minute"
     if session.paseo and not session.paseo.archived and session.paseo.status == "running":
         return "Paseo says that the session is running; stop it there first"
     return None
@@ -79,8 +79,8 @@ def start(argv: list[str], folder: str, text: str, output: IO[bytes]) -> "subpro
     """Files and not pipes, so that the host neither reads half a text nor dies if its sender is killed."""
     markers = (host.markers for host in HOSTS)
     marks = {name for each in markers for name in (*each.flags, each.session, each.pid, each.thread)}
+    marks |= {"CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SSE_PORT", "PASEO_AGENT_ID"}
     environment = {name: value for name, value in os.environ.items() if name not in marks}
-    environment.pop("PASEO_AGENT_ID", None)
     with tempfile.TemporaryFile() as source:
         source.write(text.encode())
         source.seek(0)

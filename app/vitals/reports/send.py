@@ -45,7 +45,7 @@ def submit(
         return _send(message, wait)
     report = value(message)
     if busy:
-        report["warnings"].append(f"It cannot be sent while {busy}.")
+        report["warnings"].append(f"It could not be sent now: {busy}.")
     return report
 
 
