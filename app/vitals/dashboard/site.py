@@ -11,7 +11,7 @@ from starlette.types import ASGIApp
 
 from vitals.dashboard.access import Guarded, Keys
 from vitals.dashboard.page import Visit, post
-from vitals.dashboard.pages import changes, overview, scheduled, session, sessions, setup, usage
+from vitals.dashboard.pages import acting, changes, overview, scheduled, session, sessions, setup, usage
 from vitals.dashboard.watch import Watch
 from vitals_gatekeeper.gate import callers
 
@@ -26,7 +26,7 @@ _YEAR = 365 * 86400
 
 
 def build(keys: Keys) -> ASGIApp:
-    pages = (overview, scheduled, changes, sessions, session, usage, setup)
+    pages = (overview, scheduled, changes, sessions, session, usage, setup, acting)
     site = Starlette(
         routes=[
             *(route for page in pages for route in page.ROUTES),

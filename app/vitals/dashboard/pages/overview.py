@@ -6,6 +6,8 @@ from typing import Any
 from starlette.responses import Response
 
 from vitals.dashboard.page import Visit, get, post
+from vitals.dashboard.pages import acting
+from vitals.dashboard.pages.acting_forms import is_owner
 from vitals.dashboard.pages.scheduled import with_tildes
 from vitals.dashboard.watch import Reading
 from vitals.reports import inventory, needs, overview
@@ -36,7 +38,8 @@ def _overview(visit: Visit) -> Response:
         listed={key: [needs.showable(need) for need in group] for key, group in listed.items()},
         chosen=chosen,
         paged=paged,
-        may_approve=_may_approve(visit),
+        may_approve=is_owner(visit),
+        acting=acting.of_overview(visit),
         mask=MASK,
         with_tildes=with_tildes,
         jobs=overview.next_jobs(reading.inventory.jobs, visit.now, MOST_JOBS),
@@ -59,13 +62,8 @@ def _usage(visit: Visit, reading: Reading) -> dict[str, Any]:
         return {"allowances": [], "week": None, "usage_trouble": shown(cause(error))}
 
 
-def _may_approve(visit: Visit) -> bool:
-    """An agent that started the dashboard has read its address, and could approve its own calls."""
-    return bool(visit.request.app.state.started_by.kind != "agent")
-
-
 def _approve(visit: Visit) -> Response:
-    if not _may_approve(visit):
+    if not is_owner(visit):
         line = visit.gettext(
             "A dashboard that an agent started cannot approve. Run vitals dashboard in your own terminal."
         )

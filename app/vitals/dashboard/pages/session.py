@@ -6,6 +6,7 @@ from typing import Any
 from starlette.responses import Response
 
 from vitals.dashboard.page import PAGE_ROWS, Visit, get
+from vitals.dashboard.pages import acting, acting_forms
 from vitals.reports import session_list
 from vitals.reports import sessions as session_rows
 from vitals.reports.trace import show
@@ -37,8 +38,13 @@ def _session(visit: Visit) -> Response:
         state = listed or session_rows.row(
             sessions.listing(db, visit.now, sessions=[session], look_up=False)[0]
         )
+        # A subagent is reviewed and answered through its parent.
+        responding = not found["parent"] and acting.of_session(
+            visit, db, acting_forms.target(db, name), state
+        )
     return visit.render(
         "session.html",
+        acting=responding,
         found=found,
         state=state,
         full_name=session_list.full_name(state),

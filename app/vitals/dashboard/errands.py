@@ -1,0 +1,42 @@
+"""Work that outlasts a request, such as asking a model. Pages show how it stands."""
+
+import threading
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+from vitals_core.errors import cause
+from vitals_core.redact import shown
+from vitals_core.times import iso
+
+
+class Errand(NamedTuple):
+    """Under way, unless it has a `failure`. One that succeeded is forgotten."""
+
+    began: str
+    failure: str = ""
+
+
+class Errands:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._known: dict[str, Errand] = {}
+
+    def get(self, name: str) -> Errand | None:
+        return self._known.get(name)
+
+    def begin(self, name: str, work: Callable[[], object]) -> None:
+        """Does nothing while one of that name is under way."""
+        with self._lock:
+            if (known := self._known.get(name)) and not known.failure:
+                return
+            self._known[name] = Errand(iso(time.time()))
+        threading.Thread(target=self._run, args=(name, work), daemon=True).start()
+
+    def _run(self, name: str, work: Callable[[], object]) -> None:
+        try:
+            work()
+        except Exception as error:  # Whatever it was, the page must not say "under way" for ever.
+            self._known[name] = self._known[name]._replace(failure=shown(cause(error)) or repr(type(error)))
+        else:
+            del self._known[name]
