@@ -69,7 +69,7 @@ def why_busy(session: sessions.Summary) -> str | None:
     if session.live:
         return "the session is open in a running agent; answer it there, or close it first"
     if session.live is None:
-        return "the session may still be in use; close any agent in its folder, or try again in a minute"
+        return "the session may still be in use; close any agent in its folder, or wait two minutes"
     if session.paseo and not session.paseo.archived and session.paseo.status == "running":
         return "Paseo says that the session is running; stop it there first"
     return None
