@@ -23,6 +23,7 @@ _WRITES = re.compile(
     r"""<<|\*\*\* (?:Add|Update) File|"(?:content|new_?[sS]tring|newText|edits)":"""
     r"|\b(?:echo|printf)\b[^\n]{0,2000}?(?:>|\btee\b)|\bsed\b"
 )
+_WRITTEN = re.compile(r"""\b([A-Z][A-Z\d_]{1,80})=\\?["']?([^\s"'\\]+)""")
 
 
 def of(db: sqlite3.Connection, session: int, *, entries: int, characters: int, tools: bool) -> str:
@@ -53,8 +54,8 @@ def _screened(said: Said, sensitive: set[int | None], secrets: Secrets) -> Said:
     if said.role == "call" and (names := excerpt_secrets.files_named(said.text)):
         sensitive.add(said.call)
         if _WRITES.search(said.text):
-            for written in re.findall(r"""\b[A-Z][A-Z\d_]{1,80}=\\?["']?[^\s"'\\]+""", said.text):
-                secrets.learn(written.replace("\\", "").replace('"', "").replace("'", ""))
+            written = _WRITTEN.findall(said.text.replace("\\n", "\n"))
+            secrets.learn("\n".join(map("=".join, written)))
             return said._replace(text=f"{_WITHHELD} {', '.join(dict.fromkeys(names[:5]))}")
     elif said.role == "result":
         if said.call in sensitive:
@@ -68,8 +69,7 @@ def _screened(said: Said, sensitive: set[int | None], secrets: Secrets) -> Said:
 
 def _entry(said: Said, secrets: Secrets) -> str:
     """Only a heading starts at the margin, so no text can pass for another entry."""
-    # Colours go first, since one in the middle of a secret would hide it from the mask.
-    masked = secrets.mask(re.sub(r"\x1b\[[\d;]*[A-Za-z]", "", said.text)).strip()
+    masked = secrets.mask(said.text).strip()
     if said.tool:
         masked = _clipped(masked, _LONGEST_TOOL_TEXT)
     body = "\n".join(f"  {printable(line)}" for line in masked.splitlines())

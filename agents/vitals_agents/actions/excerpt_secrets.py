@@ -42,15 +42,18 @@ class Secrets:
         """From what a file of secrets holds, perhaps as a tool printed it."""
         if len(self._spellings) >= _MOST_LEARNT * 10:
             return
-        content = content.replace("\\n", "\n")
+        content = content.replace("\\n", "\n").replace('\\"', '"')
         values = [_unquoted(value) for value in _ASSIGNED.findall(content)]
         values += re.findall(r"(?m)(?:^|[\t→])([\w+/=-]{16,})\r?$", content)
+        values += re.findall(r'":[ \t]*"([^"\n]+)"', content)
         named = (line for line in content.splitlines()[:_MOST_LEARNT] if len(line) < 1000)
         self.add(hidden for line in named for hidden in _hidden_in(line))
         # A plain word or number, such as "production", is a setting, unless its name said otherwise.
         self.add(value for value in values[:_MOST_LEARNT] if not re.fullmatch(r"[a-z]{,11}|[\d.]{,9}", value))
 
     def mask(self, text: str) -> str:
+        # A terminal's colour code in or before a secret would hide it.
+        text = re.sub(r"\x1b\[[\d;]*[A-Za-z]", "", text)
         # Whole values first: a pattern may take only a part of one, and the rest would then be unknown.
         for value in sorted((value for value in self._spellings if value in text), key=len, reverse=True):
             text = text.replace(value, MASK)

@@ -114,7 +114,7 @@ def _ask_in(folder: str, host: Host, prompt: str, deadline: float) -> str:
 
     arguments = [argument.replace("{question}", str(question)) for argument in asking.arguments]
     if host.name == "codex":
-        arguments += model_codex.servers_off(host)
+        arguments += model_codex.servers_off(host) + model_codex.skills_off(host)
         listing = run(model_codex.LIST_MODELS, os.devnull, _LONGEST_CATALOGUE).output
         arguments += model_codex.models_without_tools(listing, folder)
     return _output(host, run(arguments, str(question), _LONGEST_REPLY))

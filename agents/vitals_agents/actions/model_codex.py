@@ -1,6 +1,8 @@
 """Codex has no one switch for its tools: servers go off by name, and the rest come with the model."""
 
+import glob
 import json
+import os
 from pathlib import Path
 
 from vitals_agents.hosts import Host
@@ -12,6 +14,7 @@ from vitals_core.redact import shown
 
 LIST_MODELS = ("debug", "models")
 _SYSTEM_CONFIGS = ("/etc/codex/config.toml", "/etc/codex/managed_config.toml")
+_SKILL_DEPTH = 7
 _NO_TOOLS: dict[str, object] = {
     "tool_mode": None,
     "multi_agent_version": None,
@@ -32,6 +35,19 @@ def servers_off(host: Host) -> list[str]:
         raise VitalsError(shown(f"cannot turn off {host.title}'s MCP servers: {tilde(path)}: {why}"))
     table = ",".join(f"{json.dumps(name, ensure_ascii=False)}={{enabled=false}}" for name in sorted(names))
     return [f"--config=mcp_servers={{{table}}}"] if names else []
+
+
+def skills_off(host: Host) -> list[str]:
+    """Otherwise `$name` in the question makes it send that skill's file along."""
+    roots = [str(host.locate(place.path)) for place in host.skills if not place.in_project]
+    patterns = (
+        f"{glob.escape(root)}/{'*/' * depth}SKILL.md" for root in roots for depth in range(_SKILL_DEPTH)
+    )
+    found = {os.path.realpath(path) for each in patterns for path in glob.glob(each, include_hidden=True)}
+    rows = ",".join(
+        f"{{path={json.dumps(path, ensure_ascii=False)},enabled=false}}" for path in sorted(found)
+    )
+    return [f"--config=skills.config=[{rows}]"] if found else []
 
 
 def models_without_tools(listing: bytes, folder: str) -> list[str]:

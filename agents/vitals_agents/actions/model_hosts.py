@@ -26,7 +26,6 @@ _CODEX_SETTINGS = (
     *("project_doc_max_bytes=0", "skills.include_instructions=false", "agents.enabled=false"),
     *("tools.experimental_request_user_input.enabled=false", "tools.update_plan.enabled=false"),
     "cloud.skills.enabled=false",
-    "features.skip_host_skill_discovery=true",
 )
 
 ASKING = {

@@ -6,9 +6,10 @@ from typing import TypeVar
 import msgspec
 
 from vitals_agents.actions import model
+from vitals_agents.actions.excerpt_secrets import Secrets
 from vitals_agents.hosts import by_name
 from vitals_core.errors import VitalsError
-from vitals_core.redact import printable, redact, shown
+from vitals_core.redact import printable, shown
 
 Shape = TypeVar("Shape")
 
@@ -27,7 +28,7 @@ def shaped(reply: model.Reply, shape: type[Shape]) -> Shape:
 
 
 def sentence(text: str) -> str:
-    line = printable(" ".join(redact(text).split()))
+    line = printable(" ".join(Secrets().mask(text).split()))
     return line if len(line) <= _LONGEST else line[: _LONGEST - 1] + "…"
 
 

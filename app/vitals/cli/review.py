@@ -94,7 +94,6 @@ def _suggestions(condense: bool, dry_run: bool, host: _Text, language: _Text, as
 
 def _start(typed: str, project: _Text, dry_run: bool, host: _Text, as_json: bool) -> None:
     from vitals.reports import review as reports
-    from vitals_agents.actions import model
     from vitals_core.paths import tilde
     from vitals_core.redact import shown
 
@@ -109,10 +108,10 @@ def _start(typed: str, project: _Text, dry_run: bool, host: _Text, as_json: bool
         return
     from vitals.reports import send
 
-    name = model.chosen(host).name
-    message = send.start(name, folder, chosen.text)
-    line = f"Message {message['id']} for a new {name} agent in {shown(tilde(folder))}: {message['state']}."
-    show(message, [line], as_json)
+    message = send.start(host or chosen.reviewer, folder, chosen.text)
+    show(message, send.lines(message), as_json)
+    if message["state"] in ("failed", "unproven"):
+        raise typer.Exit(1)
 
 
 def _announced(host: _Text) -> str:
