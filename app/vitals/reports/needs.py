@@ -33,7 +33,12 @@ def report(scanned: Inventory, sessions: Sequence[dict[str, Any]], now: float) -
             # A session that stopped on a call which waits here is that same need.
             if need and not (need["reason"] == "permission" and need["session"]["session"] in asking)
         ),
-        *({"reason": "broken", "job": job} for job in scanned.jobs if inventory.is_broken(job)),
+        # A message in trouble is in the inventory too, but the overview lists those by themselves.
+        *(
+            {"reason": "broken", "job": job}
+            for job in scanned.jobs
+            if inventory.is_broken(job) and job.source != "message"
+        ),
     ]
     return sorted(found, key=_urgency)
 

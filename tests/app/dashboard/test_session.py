@@ -15,7 +15,16 @@ def test_it_opens_on_the_result_and_links_its_subtasks(machine):
     with served(machine) as site:
         page = site.get("/sessions/aaaa1111").text
         sections = re.findall(r'<section [^>]*id="(\w+)"', page)
-        assert sections == ["result", "timeline", "subtasks", "diagnostics", "hints", "cache"]
+        assert sections == [
+            "result",
+            "reply",
+            "review",
+            "timeline",
+            "subtasks",
+            "diagnostics",
+            "hints",
+            "cache",
+        ]
         assert SECRET not in page and not re.search("<(b|i|u|script)>", page)
         assert "It &lt;script&gt;works" in page and page.count("trace-marked bad") == 20
         for words in ("20 of 20 calls failed.", "The same command", "Warm for about", "result is unread"):
