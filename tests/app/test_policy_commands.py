@@ -6,7 +6,7 @@ import pytest
 
 from vitals_gatekeeper.guard import approvals, decisions
 from vitals_gatekeeper.guard.model import Decision, ToolUse
-from vitals_gatekeeper.guard.policy_rules import policy_file
+from vitals_gatekeeper.guard.policy.rules import policy_file
 
 LONG = "echo " + "word " * 200 + "; git push -f"
 USE = ToolUse("codex", "Bash", "shell", {"command": LONG}, "/srv/app", LONG)

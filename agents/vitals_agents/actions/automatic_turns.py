@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from vitals_agents import paseo, records
 from vitals_agents.actions import model
-from vitals_agents.findings.session_endings import ending_of
+from vitals_agents.findings.sessions.endings import ending_of
 from vitals_agents.index import database, update
 from vitals_core import files, paths
 from vitals_core.errors import VitalsError

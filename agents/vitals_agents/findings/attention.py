@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from vitals_agents.findings.session_endings import Ending
-from vitals_agents.findings.session_figures import Figures
+from vitals_agents.findings.sessions.endings import Ending
+from vitals_agents.findings.sessions.figures import Figures
 from vitals_agents.paseo import Agent
 from vitals_core.times import span
 

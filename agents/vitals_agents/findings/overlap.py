@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from vitals_agents.findings import fingerprints
 from vitals_agents.findings.fingerprints import History
-from vitals_agents.findings.unused_evidence import Evidence
+from vitals_agents.findings.unused.evidence import Evidence
 from vitals_agents.inventory.model import Configured
 from vitals_core.inventory import Finding
 from vitals_core.words import counted

@@ -40,8 +40,7 @@ def _set(
 ) -> None:
     """Set a budget. N is dollars, such as 5 or 2.50, or with --tokens such as 200k or 1.5M."""
     from vitals_core.redact import shown
-    from vitals_gatekeeper.guard import budgets_editing as editing
-    from vitals_gatekeeper.guard.budgets import PERIODS, Budget
+    from vitals_gatekeeper.guard.budgets import PERIODS, Budget, editing
 
     folder = editing.project_named(project)
     if folder and not os.path.isdir(folder):
@@ -71,7 +70,9 @@ def _remove(
 ) -> None:
     """Remove budgets. With only one set, no option is needed."""
     from vitals.reports.budget import terms
-    from vitals_gatekeeper.guard import budgets, budgets_editing, budgets_words
+    from vitals_gatekeeper.guard import budgets
+    from vitals_gatekeeper.guard.budgets import editing as budgets_editing
+    from vitals_gatekeeper.guard.budgets import words
 
     every, folder = budgets.read(), budgets_editing.project_named(project)
     flags = zip(budgets.PERIODS, (block5h, daily, weekly, monthly), strict=True)
@@ -90,7 +91,7 @@ def _remove(
         budgets_editing.remove(old)
     elif not everything:
         raise VitalsError("no such budget; `vitals budget` lists them, and a project's needs --project")
-    said = [f"Removed the {budgets_words.name(each)}." for each in old]
+    said = [f"Removed the {words.name(each)}." for each in old]
     show({"removed": [terms(each) for each in old]}, said or ["No budget to remove."], as_json)
 
 

@@ -57,7 +57,7 @@ def review(
 def _session(typed: str, stored: bool, dry_run: bool, host: _Text, language: _Text, as_json: bool) -> None:
     from vitals.reports import review as reports
     from vitals_agents.actions import reviews
-    from vitals_agents.findings.session_tree import resolve
+    from vitals_agents.findings.sessions.tree import resolve
     from vitals_core.redact import shown
 
     db, complete = indexing.caught_up()

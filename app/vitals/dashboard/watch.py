@@ -11,8 +11,7 @@ from typing import Any, NamedTuple
 from vitals.reports import inventory, sessions
 from vitals.reports.indexed import indexed
 from vitals.reports.inventory import Inventory
-from vitals_agents.findings import session_flags
-from vitals_agents.findings.sessions import Summary, listing
+from vitals_agents.findings.sessions import Summary, flags, listing
 from vitals_agents.index import database
 from vitals_core.errors import VitalsError, cause
 from vitals_core.paths import config_file
@@ -118,7 +117,7 @@ def _scan() -> Inventory:
 
 def _marks() -> _Marks:
     config = _stamp(config_file())
-    return _Marks((_stamp(journal.path()), config), (_stamp(session_flags.location()), config))
+    return _Marks((_stamp(journal.path()), config), (_stamp(flags.location()), config))
 
 
 def _stamp(path: Path) -> tuple[int, int, int] | None:

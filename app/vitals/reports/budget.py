@@ -7,8 +7,7 @@ from typing import Any
 from vitals_core.redact import shown
 from vitals_core.times import iso
 from vitals_gatekeeper.guard import budgets
-from vitals_gatekeeper.guard import budgets_words as words
-from vitals_gatekeeper.guard.budgets import Budget, Standing
+from vitals_gatekeeper.guard.budgets import Budget, Standing, words
 
 NONE_SET = "No budget is set. Try `vitals budget set --daily 20`."
 

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from vitals.reports.indexed import indexed
-from vitals_agents.findings import fingerprints, overlap, unused, unused_evidence
+from vitals_agents.findings import fingerprints, overlap, unused
+from vitals_agents.findings.unused import evidence
 from vitals_agents.inventory import drift
 from vitals_agents.inventory.model import Configured
 from vitals_core.inventory import Finding
@@ -17,7 +18,7 @@ from vitals_core.redact import shown, shown_value
 class Observed(NamedTuple):
     configured: Configured
     history: fingerprints.History
-    sessions: list[unused_evidence.Evidence]
+    sessions: list[evidence.Evidence]
     complete: bool
 
 
@@ -28,7 +29,7 @@ def observe(configured: Configured, seconds: float) -> Observed:
 
 
 def observe_in(db: sqlite3.Connection, configured: Configured, seconds: float, *, complete: bool) -> Observed:
-    sessions = unused_evidence.gather(db, configured, time.monotonic() + seconds)
+    sessions = evidence.gather(db, configured, time.monotonic() + seconds)
     complete = complete and all(session.log_state != "late" for session in sessions)
     return Observed(configured, fingerprints.record(configured, time.time()), sessions, complete)
 

@@ -11,10 +11,11 @@ from vitals_core.paths import tilde
 from vitals_core.redact import shown
 from vitals_core.times import iso, local_of_iso, span
 from vitals_core.words import clipped, compact, counted, dollars
-from vitals_gatekeeper.guard import budgets_windows, forecast
+from vitals_gatekeeper.guard import forecast
+from vitals_gatekeeper.guard.budgets import windows
 
 MOST_SHOWN = 5
-_RECENT = budgets_windows.BLOCK
+_RECENT = windows.BLOCK
 _ORIGIN = """SELECT cwd, min(time) FROM sessions JOIN requests ON session = id
     WHERE host = ? AND name = ?"""
 
@@ -43,7 +44,7 @@ def report(
 
 
 def _block(db: sqlite3.Connection, now: float) -> dict[str, Any] | None:
-    start, end, is_estimate = budgets_windows.five_hours(db, now)
+    start, end, is_estimate = windows.five_hours(db, now)
     used = usage.total(db, since=start, until=end)
     bounds = {"estimate": is_estimate, "began": iso(start), "ends": iso(end)}
     return bounds | cost.figures(used) if used.requests else None

@@ -10,7 +10,7 @@ from vitals_core.redact import redact_argv, shown, shown_value
 from vitals_core.words import counted
 from vitals_gatekeeper.guard import policy
 from vitals_gatekeeper.guard.model import ToolKind, ToolUse
-from vitals_gatekeeper.guard.policy_rules import Policy, load
+from vitals_gatekeeper.guard.policy.rules import Policy, load
 
 _KINDS: dict[ToolKind, tuple[str, ...]] = {
     "shell": ("shell", "bash"),

@@ -9,7 +9,8 @@ from typing import Any, Literal
 
 from vitals_agents.actions import delivery, ledger, resume
 from vitals_agents.actions.ledger import Message
-from vitals_agents.findings import session_tree, sessions
+from vitals_agents.findings import sessions
+from vitals_agents.findings.sessions import tree
 from vitals_core.errors import UsageError, VitalsError
 from vitals_core.paths import tilde
 from vitals_core.redact import shown
@@ -106,7 +107,7 @@ def _checked(
     from vitals.reports import send_time
 
     found = summary(db, session)
-    if (root := session_tree.root_of(session_tree.parents(db), session)) != session:
+    if (root := tree.root_of(tree.parents(db), session)) != session:
         raise VitalsError(
             f"a subagent takes no messages; send to its session, {shown(summary(db, root).name)}"
         )

@@ -22,10 +22,11 @@ def _check_budgets() -> None:
     import contextlib
 
     from vitals_agents.index import database
-    from vitals_gatekeeper.guard import budgets, budgets_sweep
+    from vitals_gatekeeper.guard import budgets
+    from vitals_gatekeeper.guard.budgets import sweep
 
     if limits := budgets.load():
         with contextlib.closing(database.connect()) as db:
             now = time.time()
             for standing in budgets.standings(db, limits, now):
-                budgets_sweep.alert(standing, now)
+                sweep.alert(standing, now)

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from vitals_agents.index import prices, rollup
-from vitals_gatekeeper.guard import budgets, budgets_words, limits
+from vitals_gatekeeper.guard import budgets, limits
+from vitals_gatekeeper.guard.budgets import words
 
 PACE_SECONDS = 3600
 SHORTEST_SPAN = 300
@@ -56,7 +57,7 @@ def _of_standing(db: sqlite3.Connection, standing: budgets.Standing, now: float)
         inside = [each for each in active if rollup.is_within(rollup.project_of(db, each), budget.project)]
         sessions = json.dumps(inside)
     rate = _pace_of(db, now, "input + output + cache_write" if budget.tokens else "usd", sessions)
-    name, unit = budgets_words.name(budget._replace(project="")), "tokens" if budget.tokens else "usd"
+    name, unit = words.name(budget._replace(project="")), "tokens" if budget.tokens else "usd"
     # With nothing used and no pace there is nothing to go on, which is not the same as a pause.
     bare = Forecast("budget", name, unit, standing.used, budget.limit, rate, standing.end)
     bare = bare._replace(estimate=standing.is_estimate, project=budget.project or None)

@@ -11,8 +11,9 @@ from tests.support.ledger import Ledger
 from vitals.reports import burnout as burnout_report
 from vitals.reports import sessions as report
 from vitals_agents import paseo
-from vitals_agents.findings import burnout, liveness, session_flags, sessions
+from vitals_agents.findings import burnout, liveness, sessions
 from vitals_agents.findings.liveness import Candidate, Running, Seen
+from vitals_agents.findings.sessions import flags
 from vitals_agents.hosts import by_name
 from vitals_core.errors import VitalsError
 
@@ -164,11 +165,11 @@ def test_new_activity_undoes_read_and_archived(story):
 
 def test_flags_from_a_newer_vitals_are_left_alone(story):
     story.tell("one", "prompt reply done")
-    session_flags.location().parent.mkdir(parents=True, exist_ok=True)
-    session_flags.location().write_text('{"version": 99}')
+    flags.location().parent.mkdir(parents=True, exist_ok=True)
+    flags.location().write_text('{"version": 99}')
     with pytest.raises(VitalsError, match="left alone"):
         sessions.mark_read(story.listed())
-    assert session_flags.location().read_text() == '{"version": 99}'
+    assert flags.location().read_text() == '{"version": 99}'
 
 
 @pytest.mark.parametrize(("archived", "need"), [(None, "permission"), ("2026-01-01T00:00:00Z", None)])

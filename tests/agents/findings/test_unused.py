@@ -9,7 +9,7 @@ import pytest
 from tests.support.logs import SHARED
 from vitals.reports import capabilities, doctor, inventory
 from vitals_agents.findings import fingerprints, overlap
-from vitals_agents.findings.unused_names import server_and_tool
+from vitals_agents.findings.unused.names import server_and_tool
 from vitals_agents.index import database
 from vitals_agents.inventory import configured
 from vitals_agents.inventory.model import Configured

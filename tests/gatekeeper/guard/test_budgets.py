@@ -9,8 +9,8 @@ from vitals_agents.index import database, prices, rollup
 from vitals_core import paths
 from vitals_core.errors import UsageError, VitalsError
 from vitals_gatekeeper import alerts
-from vitals_gatekeeper.guard import budgets, budgets_editing, budgets_marks, budgets_windows, limits
-from vitals_gatekeeper.guard.budgets import Budget, Verdict
+from vitals_gatekeeper.guard import budgets, limits
+from vitals_gatekeeper.guard.budgets import Budget, Verdict, editing, marks, windows
 
 HOUR = 3600
 NOON = datetime(2026, 3, 4, 12, tzinfo=UTC).timestamp()
@@ -37,8 +37,8 @@ def spend(home, session, tokens, *, model=MODEL, cwd="/shop", agent=None):
 
 
 def only(budget):
-    budgets_editing.put([budget])
-    budgets_marks.renew("sweep")
+    editing.put([budget])
+    marks.renew("sweep")
 
 
 def check(session, *logs, cwd="/shop"):
@@ -64,7 +64,7 @@ def price(usd):
      ("200,000", True, 200_000), ("200K", True, 200_000)],
 )  # fmt: skip
 def test_amounts(text, tokens, expected):
-    assert budgets_editing.parse_amount(text, tokens) == (expected, tokens)
+    assert editing.parse_amount(text, tokens) == (expected, tokens)
 
 
 @pytest.mark.parametrize(
@@ -74,7 +74,7 @@ def test_amounts(text, tokens, expected):
 )  # fmt: skip
 def test_unclear_amounts_are_refused(text, tokens):
     with pytest.raises(UsageError):
-        budgets_editing.parse_amount(text, tokens)
+        editing.parse_amount(text, tokens)
 
 
 def test_a_session_is_warned_once_then_blocked_by_its_subagent(home, monkeypatch):
@@ -105,7 +105,7 @@ def test_a_log_is_found_and_a_new_model_priced(home):
 
 
 def test_other_sessions_count_with_no_service(home):
-    budgets_editing.put([Budget("monthly", 100, tokens=True, block=True)])
+    editing.put([Budget("monthly", 100, tokens=True, block=True)])
     spend(home, "other", 100)
     log, deadline = spend(home, "a", 1), time.monotonic() + 30
     while not check("a", log).block:
@@ -128,7 +128,7 @@ def test_a_damaged_file_is_reported_and_kept(text):
     verdict = check("a")
     assert verdict.block is None and "budgets.json" in verdict.warning
     with pytest.raises(VitalsError):
-        budgets_editing.put([Budget("daily", 2)])
+        editing.put([Budget("daily", 2)])
     assert budgets.location().read_text() == text
 
 
@@ -170,19 +170,19 @@ def test_a_block_is_inferred_until_a_host_gives_its_reset():
     for key, hours in enumerate((0.5, 4.9, 6.2, 7)):
         add(db, key, NOON + hours * HOUR)
     now = NOON + 8 * HOUR
-    assert budgets_windows.five_hours(db, now) == (NOON + 6 * HOUR, NOON + 11 * HOUR, True)
+    assert windows.five_hours(db, now) == (NOON + 6 * HOUR, NOON + 11 * HOUR, True)
     limits.record("claude-code", "s", 300, 10, now + 100, now - 5)
-    assert budgets_windows.five_hours(db, now) == (now + 100 - 5 * HOUR, now + 100, False)
+    assert windows.five_hours(db, now) == (now + 100 - 5 * HOUR, now + 100, False)
     db.execute("INSERT INTO limits VALUES ('codex', 300, ?, NULL, 5, ?)", (now - 5, now + 50))
-    assert budgets_windows.five_hours(db, now).end == now + 50
-    assert budgets_windows.five_hours(db, now + 200) == (now + 100, now + 100 + 5 * HOUR, True)
+    assert windows.five_hours(db, now).end == now + 50
+    assert windows.five_hours(db, now + 200) == (now + 100, now + 100 + 5 * HOUR, True)
 
 
 def test_calendar_windows_follow_a_change_of_clocks(monkeypatch):
     with monkeypatch.context() as patch:
         patch.setenv("TZ", "EST5EDT,M3.2.0,M11.1.0")
         time.tzset()
-        found = [budgets_windows.calendar(each, NOON + 4 * 86400) for each in ("daily", "weekly", "monthly")]
+        found = [windows.calendar(each, NOON + 4 * 86400) for each in ("daily", "weekly", "monthly")]
     time.tzset()
     assert [(each.end - each.start) / HOUR for each in found] == [23, 7 * 24 - 1, 31 * 24 - 1]
 

@@ -3,8 +3,9 @@ import sys
 
 import pytest
 
-from vitals_gatekeeper.guard import dangers, policy, policy_rules
+from vitals_gatekeeper.guard import dangers, policy
 from vitals_gatekeeper.guard.model import ToolUse
+from vitals_gatekeeper.guard.policy import rules as policy_rules
 
 
 @pytest.fixture

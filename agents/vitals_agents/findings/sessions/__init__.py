@@ -8,11 +8,13 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from vitals_agents import paseo
-from vitals_agents.findings import attention, liveness, session_flags, session_tree
+from vitals_agents.findings import attention, liveness
 from vitals_agents.findings.attention import Reason
-from vitals_agents.findings.session_figures import Figures, figures_of
-from vitals_agents.findings.session_flags import archive, mark_read, mark_unread, unarchive
-from vitals_agents.findings.session_tree import CHORES, family, resolve
+from vitals_agents.findings.sessions import flags as session_flags
+from vitals_agents.findings.sessions import tree
+from vitals_agents.findings.sessions.figures import Figures, figures_of
+from vitals_agents.findings.sessions.flags import archive, mark_read, mark_unread, unarchive
+from vitals_agents.findings.sessions.tree import CHORES, family, resolve
 
 __all__ = [
     "CHORES", "Counts", "Reason", "Run", "Summary", "archive", "counts", "family", "listing", "mark_read",
@@ -107,9 +109,9 @@ def listing(
 
     `project` is a folder, with all below it. `sessions` lists exactly those, be they subagents or empty.
     """
-    parent_of = session_tree.parents(db)
+    parent_of = tree.parents(db)
     if sessions is None:
-        families = session_tree.families(db, parent_of, since)
+        families = tree.families(db, parent_of, since)
     else:
         families = {session: family(db, session) for session in sessions}
     rows = _rows(db, [member for members in families.values() for member in members])
@@ -168,9 +170,9 @@ def _live(
     db: sqlite3.Connection, seen: liveness.Seen, parent_of: dict[int, int], listed: dict[int, _Row]
 ) -> dict[int, bool | None]:
     """A subagent runs in its root's process. Sessions outside the listing may explain a process too."""
-    root_of = {session: session_tree.root_of(parent_of, session) for session in listed}
+    root_of = {session: tree.root_of(parent_of, session) for session in listed}
     oldest = min((process.started for process in seen.running if not process.session), default=None)
-    recent = {} if oldest is None else session_tree.families(db, parent_of, oldest)
+    recent = {} if oldest is None else tree.families(db, parent_of, oldest)
     rows = listed | _rows(db, [root for root in {*recent, *root_of.values()} if root not in listed])
     figures = figures_of(db, list(recent), look_up=False) if recent else {}
     candidates = [

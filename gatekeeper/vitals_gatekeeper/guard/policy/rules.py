@@ -38,7 +38,7 @@ class Policy(NamedTuple):
     problems: Sequence[str] = ()
 
 
-# What policy_starter.toml says, so that a hook with no file to read imports no TOML parser.
+# What starter.toml says, so that a hook with no file to read imports no TOML parser.
 _DENIED = ("delete-home", "bypass-gate", "self-approval", "loosen-limits")
 _ASKED = (
     *("delete-outside", "download-and-run", "force-push", "hard-reset", "forced-clean"),
@@ -57,7 +57,7 @@ def policy_file() -> Path:
 
 
 def starter_text() -> bytes:
-    return Path(__file__).with_name("policy_starter.toml").read_bytes()
+    return Path(__file__).with_name("starter.toml").read_bytes()
 
 
 def load() -> Policy:

@@ -102,7 +102,7 @@ def standings(db: "sqlite3.Connection", budgets: Sequence[Budget], now: float) -
     if not budgets:
         return []
     from vitals_agents.index import rollup
-    from vitals_gatekeeper.guard.budgets_windows import window
+    from vitals_gatekeeper.guard.budgets.windows import window
 
     windows = {period: window(db, period, now) for period in {budget.period for budget in budgets}}
     sums = rollup.totals(db, [(*windows[budget.period][:2], budget.project) for budget in budgets])
@@ -139,9 +139,9 @@ def check(host: str, session: str | None, cwd: str, logs: Sequence[str]) -> Verd
     """Count the session's newest log lines, then judge it. Trouble with a file warns and blocks nothing."""
     if not os.path.exists(location()):
         return Verdict()
-    from vitals_gatekeeper.guard import budgets_check
+    from vitals_gatekeeper.guard.budgets import verdicts
 
-    return budgets_check.check(host, session or "", cwd, logs)
+    return verdicts.check(host, session or "", cwd, logs)
 
 
 def _parsed(document: object) -> list[Budget]:

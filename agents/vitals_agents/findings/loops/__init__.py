@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from vitals_agents.findings import loops_rules
-from vitals_agents.findings.loops_rules import Run, Step, Story
+from vitals_agents.findings.loops import rules
+from vitals_agents.findings.loops.rules import Run, Step, Story
 from vitals_agents.index import prices
 from vitals_core import config
 
@@ -85,7 +85,7 @@ def find(
     found: list[Loop] = []
     for session in chosen:
         story, spent = _story(db, session), None
-        for kind, run in loops_rules.loops(story, limits):
+        for kind, run in rules.loops(story, limits):
             if (since is None or run[-1].ended >= since) and (until is None or run[0].time < until):
                 if priced and not found:
                     prices.prepare(db, look_up=False)

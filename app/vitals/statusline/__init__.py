@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from vitals import statusline_budgets
+from vitals.statusline import budget
 from vitals_core.times import span
 from vitals_gatekeeper.guard import limits
 
@@ -25,8 +25,8 @@ Part = tuple[str, float]
 def main(args: Sequence[str]) -> None:
     given, now = _input(), time.time()
     parts: list[Part] = []
-    budget = statusline_budgets.parts(_folder(given), str(_at(given, "transcript_path") or ""), now)
-    for source in (_limits(given, now), budget, _context(given, now)):
+    spending = budget.parts(_folder(given), str(_at(given, "transcript_path") or ""), now)
+    for source in (_limits(given, now), spending, _context(given, now)):
         # One part's trouble must not blank the others.
         with contextlib.suppress(Exception):
             parts.extend(source)

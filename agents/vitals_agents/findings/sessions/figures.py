@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Collection
 from typing import NamedTuple
 
-from vitals_agents.findings.session_endings import Ending, ending_of
+from vitals_agents.findings.sessions.endings import Ending, ending_of
 from vitals_agents.index import database, prices
 from vitals_core import paths
 

@@ -11,7 +11,7 @@ from itertools import compress, groupby, pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
-from vitals_agents.findings import loops_signs as signs
+from vitals_agents.findings.loops import signs
 from vitals_core.config import Config
 
 MOST_CALLS_BETWEEN = 15

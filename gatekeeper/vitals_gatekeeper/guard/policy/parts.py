@@ -7,7 +7,7 @@ from typing import NamedTuple
 from vitals_gatekeeper.guard import dangers
 from vitals_gatekeeper.guard.commands import Analysis, Run
 from vitals_gatekeeper.guard.model import ToolUse
-from vitals_gatekeeper.guard.policy_patterns import is_computed
+from vitals_gatekeeper.guard.policy.patterns import is_computed
 
 
 class Part(NamedTuple):

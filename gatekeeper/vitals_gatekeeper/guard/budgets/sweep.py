@@ -5,8 +5,8 @@ import sys
 import time
 from contextlib import closing, suppress
 
-from vitals_gatekeeper.guard import budgets, budgets_marks
-from vitals_gatekeeper.guard.budgets import Standing
+from vitals_gatekeeper.guard import budgets
+from vitals_gatekeeper.guard.budgets import Standing, marks
 
 EVERY = 30.0
 _STALE = 300.0
@@ -16,8 +16,8 @@ _LONGEST = 120.0
 
 def keep_fresh(now: float, *, wait: bool = False) -> None:
     """Start a sweep if one is due. With `wait`, give the first after a pause a moment to finish."""
-    age = budgets_marks.age("sweep", now)
-    if age < EVERY or not budgets.load() or not budgets_marks.renew("sweep"):
+    age = marks.age("sweep", now)
+    if age < EVERY or not budgets.load() or not marks.renew("sweep"):
         return
     # A host waits until its hook's pipes are closed, so the child must not hold them.
     quiet = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in range(3)]
@@ -39,9 +39,9 @@ def alert(standing: Standing, now: float) -> None:
     """Once for each budget and window, and only if it is used up."""
     if standing.is_reached:
         from vitals_gatekeeper import alerts
-        from vitals_gatekeeper.guard import budgets_words
+        from vitals_gatekeeper.guard.budgets import words
 
-        alerts.raise_alert("budget", breach_key(standing), f"The {budgets_words.state(standing, now)}")
+        alerts.raise_alert("budget", breach_key(standing), f"The {words.state(standing, now)}")
 
 
 def sweep() -> None:
@@ -52,7 +52,7 @@ def sweep() -> None:
         now = time.time()
         for standing in budgets.standings(db, budgets.load(), now):
             alert(standing, now)
-    budgets_marks.prune(now)
+    marks.prune(now)
 
 
 def _main() -> None:

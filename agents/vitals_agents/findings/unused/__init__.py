@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from vitals_agents.findings import fingerprints
 from vitals_agents.findings.fingerprints import Entry, History, Span
-from vitals_agents.findings.unused_evidence import Evidence
-from vitals_agents.findings.unused_names import plain
+from vitals_agents.findings.unused.evidence import Evidence
+from vitals_agents.findings.unused.names import plain
 from vitals_agents.inventory.model import Configured
 from vitals_agents.logs import catalog
 from vitals_core.inventory import Finding

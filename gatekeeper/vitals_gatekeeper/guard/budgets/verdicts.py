@@ -7,9 +7,8 @@ from contextlib import closing
 
 from vitals_agents.index import database, rollup, session_logs, update
 from vitals_core.errors import VitalsError, cause
-from vitals_gatekeeper.guard import budgets, budgets_marks, budgets_sweep
-from vitals_gatekeeper.guard import budgets_words as words
-from vitals_gatekeeper.guard.budgets import Budget, Standing, Verdict
+from vitals_gatekeeper.guard import budgets
+from vitals_gatekeeper.guard.budgets import Budget, Standing, Verdict, marks, sweep, words
 
 NEARLY = 0.8
 _READING_SECONDS = 2.0
@@ -26,7 +25,7 @@ def check(host: str, session: str, cwd: str, logs: Sequence[str]) -> Verdict:
         with database.explained(), closing(database.connect()) as db:
             found = _standings(db, every, host, session, cwd, logs, now)
     except (VitalsError, OSError) as error:
-        is_new = budgets_marks.is_first(f"{listener} {error}")
+        is_new = marks.is_first(f"{listener} {error}")
         return Verdict(None, f"vitals: budgets were not checked: {cause(error)}" if is_new else None)
     return _verdict(found, listener, time.time())
 
@@ -42,10 +41,10 @@ def _standings(
 ) -> list[Standing]:
     """Of the budgets that cover this session."""
     own = session_logs.known(db, host, session, logs)
-    if not own and budgets_marks.is_due(f"search {host} {session}", _SEARCH_EVERY, now):
+    if not own and marks.is_due(f"search {host} {session}", _SEARCH_EVERY, now):
         own = session_logs.search(host, session)
     update.catch_up(db, seconds=_READING_SECONDS, only=[(host, path) for path in own])
-    budgets_sweep.keep_fresh(now, wait=True)
+    sweep.keep_fresh(now, wait=True)
     # A session is charged to the project where it began, so leaving the folder does not free it.
     folders = (cwd, rollup.project_of(db, session_logs.row_of(db, host, session)))
     return [
@@ -60,13 +59,13 @@ def _verdict(found: list[Standing], listener: str, now: float) -> Verdict:
     blocking = [standing for standing in found if standing.is_reached and standing.budget.block]
     warnings = []
     for standing in found:
-        told = f"{listener} {budgets_sweep.breach_key(standing)} {standing.is_reached}"
-        if standing.share >= NEARLY and budgets_marks.is_first(told):
-            budgets_sweep.alert(standing, now)
+        told = f"{listener} {sweep.breach_key(standing)} {standing.is_reached}"
+        if standing.share >= NEARLY and marks.is_first(told):
+            sweep.alert(standing, now)
             if standing not in blocking:
                 warnings.append(f"The {words.state(standing, now)}")
     models = sorted({model for standing in found for model in standing.unpriced})
-    if new := [model for model in models if budgets_marks.is_first(f"{listener} unpriced {model}")]:
+    if new := [model for model in models if marks.is_first(f"{listener} unpriced {model}")]:
         warnings.append(words.unpriced(new))
     block = None
     if blocking:

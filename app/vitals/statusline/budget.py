@@ -94,7 +94,7 @@ def _renew_in_background(now: float, pause: float) -> None:
         started.touch(0o600)
         quiet = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in (0, 1, 2)]
         # -P keeps the project's own files, in the working folder, from being imported.
-        argv = [sys.executable, "-P", "-m", "vitals.statusline_budgets"]
+        argv = [sys.executable, "-P", "-m", "vitals.statusline.budget"]
         os.posix_spawn(sys.executable, argv, os.environ, file_actions=quiet, setpgroup=0)
 
 

@@ -6,8 +6,8 @@ import sqlite3
 from collections import defaultdict
 from functools import cache
 
-from vitals_agents.findings import unused_listings
-from vitals_agents.findings.unused_names import plain, server_and_tool
+from vitals_agents.findings.unused import listings
+from vitals_agents.findings.unused.names import plain, server_and_tool
 from vitals_agents.inventory.model import Configured
 
 
@@ -51,8 +51,8 @@ def gather(db: sqlite3.Connection, configured: Configured, deadline: float = mat
     active = (one for one in dict.fromkeys(owners.values()) if one.began < math.inf)
     sessions = sorted(active, key=lambda one: -one.began)
     for one in sessions:
-        if one.host in unused_listings.HOSTS:
-            listed = unused_listings.Listed()
+        if one.host in listings.HOSTS:
+            listed = listings.Listed()
             for path in one.logs:
                 listed.read(one.host, path, deadline)
             one.log_state = listed.state

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 
 from vitals_core.redact import shown
 from vitals_core.words import clipped
-from vitals_gatekeeper.guard import policy_patterns
 from vitals_gatekeeper.guard.model import Decision, ToolUse
-from vitals_gatekeeper.guard.policy_rules import ANSWERS, Policy, Rule, load
+from vitals_gatekeeper.guard.policy import patterns
+from vitals_gatekeeper.guard.policy.rules import ANSWERS, Policy, Rule, load
 
 if TYPE_CHECKING:
-    from vitals_gatekeeper.guard.policy_parts import Part
+    from vitals_gatekeeper.guard.policy.parts import Part
 
 
 def problems() -> list[str]:
@@ -33,7 +33,7 @@ def decide(use: ToolUse, policy: Policy | None = None) -> Decision:
 def _decide(use: ToolUse, policy: Policy) -> Decision:
     # Imported here, so that `problems` costs the other commands little.
     from vitals_gatekeeper.guard import commands, dangers
-    from vitals_gatekeeper.guard.policy_parts import of_commands, of_files
+    from vitals_gatekeeper.guard.policy.parts import of_commands, of_files
 
     analysis = commands.analyse(use.command, use.cwd) if use.kind == "shell" else None
     notes = [
@@ -63,23 +63,21 @@ def _matches(rule: Rule, use: ToolUse, part: "Part") -> bool:
         return False
     if strict and rule.path and part.is_vague:
         return False
-    if rule.tool and not policy_patterns.matches_tool(rule.tool, (use.tool, use.alias, use.kind)):
+    if rule.tool and not patterns.matches_tool(rule.tool, (use.tool, use.alias, use.kind)):
         return False
     if rule.command and not (
         part.program
         and any(
-            policy_patterns.matches_command(pattern, part.program, part.arguments, strict)
+            patterns.matches_command(pattern, part.program, part.arguments, strict)
             for pattern in rule.command
         )
     ):
         return False
     if rule.argument and not any(
-        policy_patterns.has_argument(glob, part.arguments, strict) for glob in rule.argument
+        patterns.has_argument(glob, part.arguments, strict) for glob in rule.argument
     ):
         return False
-    return not rule.path or policy_patterns.matches_paths(
-        rule.path, part.paths, use.project or use.cwd, strict
-    )
+    return not rule.path or patterns.matches_paths(rule.path, part.paths, use.project or use.cwd, strict)
 
 
 def _reason(rule: Rule, use: ToolUse, part: "Part") -> str:
