@@ -11,10 +11,6 @@ MAX_MATCHES = 64
 MAX_PATH = 1024
 
 
-def is_unknown(word: str) -> bool:
-    return "$" in word or "`" in word
-
-
 def is_pattern(word: str) -> bool:
     return "*" in word or "?" in word or "[" in word
 

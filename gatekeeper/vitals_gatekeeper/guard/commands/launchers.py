@@ -7,7 +7,7 @@ from typing import NamedTuple
 from vitals_core.programs import grammars
 from vitals_core.programs.grammars import Grammar, family, has, split_options
 from vitals_gatekeeper.guard.commands.inline import commands_in
-from vitals_gatekeeper.guard.commands.outputs import found_by
+from vitals_gatekeeper.guard.commands.outputs import FD_ACTIONS, found_by, found_by_fd
 
 SHELLS = (*grammars.SHELLS, "fish", "csh", "tcsh", "mksh")
 _WRAPPERS = {
@@ -22,7 +22,7 @@ _WRAPPERS = {
     "strace": Grammar("-e -o -p -s -u"),
     "watch": Grammar("-n --interval"),
     "systemd-run": Grammar("-u --unit -p --property -E --setenv --on-calendar --on-active"),
-    "npx": Grammar("-p --package"),
+    **dict.fromkeys(("npx", "bunx", "pnpx"), Grammar("-p --package")),
     "uvx": Grammar("--from --with -p --python"),
     "xargs": Grammar(
         "-a -d -E -I -J -L -n -P -R -S -s --max-args --max-procs --delimiter", attached="-i -e -l"
@@ -62,8 +62,10 @@ def launches(program: str, arguments: Sequence[str], stdin: str | None) -> Itera
     elif program == "git" and "submodule" in arguments and "foreach" in arguments:
         command = arguments[arguments.index("foreach") + 1 :]
         yield Launch(shell=" ".join(word for word in command if word not in ("--recursive", "--quiet")))
-    elif program == "find":
+    elif program in ("find", "gfind"):
         yield from _find(arguments)
+    elif program in ("fd", "fdfind"):
+        yield from _fd(arguments)
     elif program in _WRAPPERS:
         yield from _wrapped(program, arguments, _WRAPPERS[program], stdin)
     elif program in grammars.RUNNERS:
@@ -100,6 +102,16 @@ def _find(arguments: Sequence[str]) -> Iterator[Launch]:
         if word in ("-exec", "-execdir", "-ok", "-okdir"):
             command = list(iter(lambda: ";" if (item := next(words, ";")) == "+" else item, ";"))
             for path in found_by(arguments):
+                yield Launch([item.replace("{}", path) for item in command])
+
+
+def _fd(arguments: Sequence[str]) -> Iterator[Launch]:
+    words = iter(arguments)
+    for word in words:
+        if word in FD_ACTIONS and (command := list(iter(lambda: next(words, ";"), ";"))):
+            if not any(re.search(r"\{[/.]{0,2}\}", item) for item in command):
+                command.append("{}")
+            for path in found_by_fd(arguments):
                 yield Launch([item.replace("{}", path) for item in command])
 
 

@@ -3,7 +3,9 @@
 import os
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 
+from vitals_core.programs.grammars import Grammar, has, split_options
 from vitals_gatekeeper.guard.commands.files import absolute
 from vitals_gatekeeper.guard.commands.model import Run
 from vitals_gatekeeper.guard.commands.words import unescaped
@@ -11,6 +13,13 @@ from vitals_gatekeeper.guard.commands.words import unescaped
 ANY_DEPTH = "**"
 _NAME_TESTS = ("-name", "-iname", "-path", "-ipath", "-wholename")
 _NARROWING = r"-(i?regex|[amc](time|min)|newer\w*|size|empty|perm|i?l?name|i?path|wholename|xtype|inum)"
+_PLAIN_NAME = r"\.?\w[\w.-]*"
+FD_ACTIONS = ("-x", "--exec", "-X", "--exec-batch")
+_FD = Grammar(
+    "-t --type -e --extension -E --exclude -d --max-depth --min-depth -S --size -j --threads -o --owner"
+    " --changed-within --changed-before --search-path --base-directory",
+    "*",
+)
 
 
 def printed(run: Run, stdin: str | None) -> str | None:
@@ -40,6 +49,8 @@ def printed(run: Run, stdin: str | None) -> str | None:
             return f"/usr/bin/{operands[0]}"
         case "find":
             return "\n".join(found_by(arguments))
+        case "fd" | "fdfind":
+            return "\n".join(found_by_fd(arguments))
         case "ls":
             return "\n".join(operands) if "-d" in arguments else "*"
         case "base64" if stdin and {"-d", "-D", "--decode"} & set(arguments):
@@ -76,3 +87,24 @@ def found_by(arguments: Sequence[str]) -> list[str]:
         names = ["?*"]
     tails = ["*" if name == "*" else f"{ANY_DEPTH}/{name}" for name in names or ["*"]]
     return [os.path.join(root, tail) for root in roots for tail in tails]
+
+
+def found_by_fd(arguments: Sequence[str]) -> list[str]:
+    """The same for `fd PATTERN ROOT...`, whose options may stand anywhere before its action."""
+    rest = list(takewhile(lambda word: word not in FD_ACTIONS, arguments))
+    operands: list[str] = []
+    roots: list[str] = []
+    is_narrowed = False
+    while rest:
+        given, left = split_options(rest, _FD)
+        roots += has("--search-path --base-directory", given)
+        is_narrowed |= bool(has("-e --extension -S --size --changed-within --changed-before", given))
+        operands += (left or [])[:1]
+        rest = (left or [])[1:]
+    pattern = operands[0] if operands else ""
+    if pattern in ("", ".", ".*", "*") and not is_narrowed:
+        tail = "*"
+    else:
+        name = re.sub(r"[\\^$]", "", pattern)
+        tail = f"{ANY_DEPTH}/{name if re.fullmatch(_PLAIN_NAME, name) else '?*'}"
+    return [os.path.join(root, tail) for root in [*roots, *operands[1:]] or ["."]]

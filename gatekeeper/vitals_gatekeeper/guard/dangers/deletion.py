@@ -11,6 +11,7 @@ from vitals_gatekeeper.guard.dangers.arguments import Arguments, Findings, brief
 
 _TEMPORARY = ("/tmp", "/var/tmp", "/dev/shm", "/var/folders")
 _SYSTEM = ("/etc", "/usr", "/var", "/bin", "/lib", "/opt", "/boot", "/mnt", "/srv", "/Library", "/System")
+_FINDERS = {"find", "gfind", "fd", "fdfind"}
 _EVERYTHING = r"(?:/(?:\*+|\.\*|\.\[[!^]\.\]\*|\.\?\?\*))+$"
 
 
@@ -37,7 +38,7 @@ def targets(run: Run) -> list[str]:
         given = Arguments(words)
         if given.has("--help", "--version"):
             return []
-        if given.has("-r", "-R", "--recursive") or "find" in run.via:
+        if given.has("-r", "-R", "--recursive") or _FINDERS & set(run.via):
             return given.operands
         walked = "xargs" in run.via
         return [word for word in given.operands if "**/" in word or (walked and word.endswith("/*"))]

@@ -1,6 +1,7 @@
 """An agent going round vitals itself."""
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
@@ -11,9 +12,14 @@ from vitals_gatekeeper.guard.dangers.arguments import Arguments, Findings, brief
 from vitals_gatekeeper.guard.model import ToolUse
 
 _SCHEDULERS = ("crontab", "systemctl", "launchctl")
+_SYSTEM_JOBS = (
+    r"(?:/private)?(?:/etc/(?:(?:ana)?crontab|cron\.(?:d|hourly|daily|weekly|monthly)|systemd/(?:system|user))"
+    r"|/var/(?:spool/cron|at/tabs)|/Library/Launch(?:Daemons|Agents))(?:/|$)"
+)
 _ELEVATORS = {"sudo", "doas", "su", "pkexec", "run0", "runuser"}
 _OWN_FILES = ("config.toml", "policy.toml", "budgets.json", "approvals.json", "notify.json")
 _LOOSENING = (["budget", "set"], ["budget", "rm"], ["policy", "init"], ["notify", "set"], ["notify", "rm"])
+_SPENDS_NOTHING = {"--dry-run", "-n", "--list", "--permissions", "--show", "--suggestions"}
 
 
 def ungated(analysis: Analysis | None) -> list[list[str]]:
@@ -53,6 +59,13 @@ def check(run: Run) -> Findings:
             yield "bypass-gate", f"Run as another user, {run.program} goes round vitals' gate. Ask the user."
         elif run.variables.get("VITALS_BYPASS", "") not in ("", "0"):
             yield "bypass-gate", "VITALS_BYPASS is for people. Run `vitals refresh`, then retry without it."
+    written = changed(run)
+    if _ELEVATORS & set(run.via):
+        for path in filter(lambda path: re.match(_SYSTEM_JOBS, path), written):
+            yield (
+                "bypass-gate",
+                f"{brief(path)} holds the system's jobs, which the gate cannot guard. Ask the user.",
+            )
     if run.program == "vitals":
         yield from _own_command(run.argv[1:])
     elif (
@@ -61,22 +74,26 @@ def check(run: Run) -> Findings:
         and run.program.startswith(("pip", "uv", "brew"))
     ):
         yield "loosen-limits", "Only the user may uninstall vitals."
-    yield from _own_files(changed(run))
+    yield from _own_files(written)
     if any(files.within(str(config_dir()), path) for path in files.named(deletion.targets(run), run.cwd)):
         yield from _own_files([str(config_dir())])
 
 
 def _own_command(words: Sequence[str]) -> Findings:
-    given = Arguments(words)
+    given = Arguments(
+        words, "--at --to --finding --cancel --allow --deny --host --language --start --project"
+    )
     verbs = given.operands[:2]
-    if ("--help", "") in given.options:
+    options = {name for name, _ in given.options}
+    if options & {"--help", "-h"}:
         return
-    rehearsal = ("--dry-run", "") in given.options
     if verbs == ["approvals", "approve"]:
         yield "self-approval", "Only the user may approve a call. Tell them its id, and wait."
-    elif verbs in _LOOSENING or (verbs[:1] == ["uninstall"] and not rehearsal):
+    elif verbs[:1] == ["send"] and "--allow" in options:
+        yield "self-approval", "Only the user may grant an agent's request. Tell them its id, and wait."
+    elif verbs in _LOOSENING or (verbs[:1] == ["uninstall"] and not options & {"--dry-run", "-n"}):
         yield "loosen-limits", "Only the user may change vitals' limits. Tell them what you need and why."
-    elif verbs[:1] == ["send"] or (verbs[:1] == ["review"] and not rehearsal):
+    elif verbs[:1] in (["send"], ["review"]) and not options & _SPENDS_NOTHING:
         yield "spend-quota", f"`vitals {verbs[0]}` starts an agent's turn, which spends the user's quota."
 
 
