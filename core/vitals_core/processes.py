@@ -10,6 +10,9 @@ import time
 from typing import NamedTuple
 
 _MAX_ANCESTORS = 64
+# Well above a float's error, and well below Linux's clock tick.
+_SAME_START = 0.001
+_first_seen_start: dict[int, float] = {}
 
 
 class Process(NamedTuple):
@@ -47,6 +50,13 @@ def _from_proc(pid: int) -> Process | None:
     return Process(pid, start, int(fields[1]), os.fsdecode(head.partition(b"(")[2]))
 
 
+def psutil_errors() -> tuple[type[Exception], ...]:
+    """psutil lets an impossible pid, and on macOS a failed system call, out as a built-in error."""
+    import psutil
+
+    return psutil.Error, OSError, RuntimeError, SystemError, ValueError, OverflowError
+
+
 def _from_psutil(pid: int) -> Process | None:
     import psutil
 
@@ -54,9 +64,25 @@ def _from_psutil(pid: int) -> Process | None:
         found = psutil.Process(pid)
         if found.status() == psutil.STATUS_ZOMBIE:
             return None
-        return Process(pid, found.create_time(), found.ppid(), found.name())
-    except psutil.Error:
+        start, parent = round(found.create_time() - _psutil_shift(), 6), found.ppid()
+    except psutil_errors():
         return None
+    try:
+        name = found.name()
+    except psutil_errors():
+        name = ""  # A long name is completed from the command line, which can fail by itself.
+    # macOS names a process after the target of the link that started it, such as `versions/2.1.7`.
+    if name[:1].isdigit():
+        name = next(map(os.path.basename, command_line(pid)), name)
+    return Process(pid, start, parent, name)
+
+
+def _psutil_shift() -> float:
+    """Once the clock is set, psutil moves every start time, but only for processes that ran before that."""
+    import psutil
+
+    own = psutil.Process().create_time()
+    return own - _first_seen_start.setdefault(os.getpid(), own)
 
 
 def command_line(pid: int) -> list[str]:
@@ -71,7 +97,7 @@ def command_line(pid: int) -> list[str]:
 
         try:
             return psutil.Process(pid).cmdline()
-        except psutil.Error:
+        except psutil_errors():
             return []
 
 
@@ -87,4 +113,4 @@ def lineage() -> list[Process]:
 
 def is_alive(pid: int, start: float) -> bool:
     found = process(pid)
-    return found is not None and found.start == start
+    return found is not None and abs(found.start - start) < _SAME_START
