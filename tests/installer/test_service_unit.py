@@ -1,3 +1,4 @@
+import json
 import plistlib
 
 import pytest
@@ -56,3 +57,13 @@ def test_launchd_loads_and_unloads_it_as_the_callers_change(machine, monkeypatch
     assert [(entry.kind, entry.actor, entry.exit) for entry in journal.entries()] == [
         ("change", "ada", 0)
     ] * 2
+
+
+def test_launchd_takes_it_with_no_desktop_and_gives_it_up_after_a_login(machine):
+    stand_in = launchctl.install(machine.bin, desktop=False)
+    write()
+    assert service_unit.activate() == [] and "vitals.service" in stand_in.jobs()
+    state = stand_in.state()
+    state["domains"][state["own"].replace("user", "gui")] = {"jobs": {}, "overrides": {}}
+    stand_in.path.write_text(json.dumps(state))
+    assert service_unit.deactivate() == [] and "vitals.service" not in stand_in.jobs()

@@ -135,8 +135,12 @@ class Launchd:
 
     def do_bootstrap(self, target, *paths):
         domain, _ = self.resolve(target)
+        session = {"gui": "Aqua", "user": "Background"}.get(target.partition("/")[0])
         for path in plists_in(paths):
-            self.add(domain, read_plist(path), os.path.abspath(path))
+            keys = read_plist(path)
+            if session and session not in keys.get("LimitLoadToSessionType", "Aqua"):
+                raise Failure(5, "Input/output error")
+            self.add(domain, keys, os.path.abspath(path))
 
     def do_bootout(self, target, *paths):
         domain, label = self.resolve(target)

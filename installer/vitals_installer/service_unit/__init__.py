@@ -151,12 +151,14 @@ def _launchd_start() -> list[Run]:
 
 
 def _launchd_stop() -> list[Run]:
-    target = f"{launchd.domain_of(launchd.USER)}/{NAME}"
-    if ask(("launchctl", "print", target)).returncode:
-        return []
-    # `bootout` can return, even with an error, while the job is still stopping.
-    bootout = Run(("launchctl", "bootout", target), tolerant=True)
-    return [bootout, Run(("launchctl", "print", target), until_fails=True)]
+    steps = []
+    for domain in launchd.with_background(launchd.domain_of(launchd.USER)):
+        target = f"{domain}/{NAME}"
+        if not ask(("launchctl", "print", target)).returncode:
+            # `bootout` can return, even with an error, while the job is still stopping.
+            steps.append(Run(("launchctl", "bootout", target), tolerant=True))
+            steps.append(Run(("launchctl", "print", target), until_fails=True))
+    return steps
 
 
 def _runs_from_older_file() -> bool:

@@ -73,6 +73,8 @@ def plist(argv: Sequence[str], variables: Mapping[str, str]) -> str:
         "ProgramArguments": list(argv),
         "EnvironmentVariables": dict(variables),
         "RunAtLoad": True,
+        # The default is the desktop's session alone, which a Mac reached over SSH may not have.
+        "LimitLoadToSessionType": ["Aqua", "Background"],
         "KeepAlive": {"SuccessfulExit": False},
     }
     return plistlib.dumps(keys).decode().replace("<plist ", f"<!-- {MARK} -->\n<plist ", 1)

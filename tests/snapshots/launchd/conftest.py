@@ -26,7 +26,8 @@ class Mac:
     def write(self, label, name=None, folder=None, fmt=plistlib.FMT_XML, **keys):
         path = (folder or self.agents) / f"{name or label}.plist"
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(plistlib.dumps({"Label": label, "Program": "/bin/true", **keys}, fmt=fmt))
+        path.write_bytes(plistlib.dumps({"Label": label, "Program": "/usr/bin/true", **keys}, fmt=fmt))
+        path.chmod(0o644)
         return path
 
     def load(self, label, domain=None, **keys):

@@ -10,7 +10,7 @@ def test_a_change_is_refused_until_the_caller_has_looked(machine):
     machine.env["VITALS_ACTOR"] = "ann"
     plist = machine.home / "Library/LaunchAgents/a.job.plist"
     plist.parent.mkdir(parents=True)
-    plist.write_bytes(plistlib.dumps({"Label": "a.job", "Program": "/bin/true"}))
+    plist.write_bytes(plistlib.dumps({"Label": "a.job", "Program": "/usr/bin/true"}))
     change = f"launchctl bootstrap gui/{os.getuid()} {plist}"
     assert "com.apple.cfprefsd" in machine.ok("launchctl list")
     refused = machine.sh(change)

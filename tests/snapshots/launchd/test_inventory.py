@@ -22,7 +22,7 @@ def judged(mac, **keys):
     (mac.bin / "launchctl").unlink(missing_ok=True)
     mac.agents.mkdir(parents=True, exist_ok=True)
     if "ProgramArguments" not in keys:
-        keys.setdefault("Program", "/bin/true")
+        keys.setdefault("Program", "/usr/bin/true")
     (mac.agents / "a.plist").write_bytes(plistlib.dumps({"Label": "a", **keys}))
     return listed()["a"]
 
@@ -82,13 +82,14 @@ def test_triggers(mac, keys, expected):
     [
         ({"Program": "/no/such"}, "/no/such"),
         ({"Program": "~/job.sh"}, "written in full"),
+        ({"Program": "sh"}, "absolute"),
         ({"ProgramArguments": ["/bin/sh", "~/job.sh"]}, "job.sh"),
         ({"ProgramArguments": ["/bin/sh", "-c", "/no/such --now"]}, "/no/such"),
         ({"ProgramArguments": ["/bin/sh", "job.sh"]}, "job.sh"),
         ({"ProgramArguments": ["/bin/echo hello"]}, "no shell"),
         ({"ProgramArguments": ["mine"]}, "PATH"),
         ({"ProgramArguments": []}, "neither"),
-        ({"ProgramArguments": "/bin/true"}, "<array>"),
+        ({"ProgramArguments": "/usr/bin/true"}, "<array>"),
         ({"ProgramArguments": ["/bin/sleep", 5]}, "<string>"),
         ({"WorkingDirectory": "/no/such"}, "WorkingDirectory"),
         ({"StandardOutPath": "/no/such/out", "StandardErrorPath": "/no/such/err"}, "/no/such"),
@@ -144,7 +145,7 @@ def test_loaded_jobs_with_no_plist_are_listed_and_not_retired(mac, tmp_path):
     items = listed()
     assert {name: len(item.problems) for name, item in items.items()} == {"deleted": 1, "elsewhere": 0}
     assert (items["deleted"].command, items["deleted"].schedules) == (
-        "/bin/true 'a b'",
+        "/usr/bin/true 'a b'",
         [Schedule("every", "60")],
     )
     assert items["deleted"].removal == f"launchctl bootout {mac.gui}/deleted"
@@ -222,3 +223,18 @@ def test_no_value_of_any_key_hides_the_job(value):
         data = plistlib.dumps({"Label": "a", "ProgramArguments": ["sh"], key: value}, fmt=plistlib.FMT_BINARY)
         source = Source("launchd:system", "present", {"/x/a.plist": File(data)})
         assert [item.name for item in inventory.items(source, stock=False).items] == ["a"]
+
+
+def test_a_background_agent_is_asked_about_in_its_own_domain(mac):
+    user = f"user/{os.getuid()}"
+    mac.load("a", user, LimitLoadToSessionType="Background")
+    mac.launchd.finish("a", 126, user)
+    item = listed()["a"]
+    (problem,) = item.problems
+    assert item.enabled and "Documents" in problem.message and problem.fix == f"launchctl print {user}/a"
+
+
+def test_a_plist_that_others_can_write_is_flagged(mac):
+    path = mac.write("a")
+    path.chmod(0o664)
+    assert [problem.fix for problem in listed()["a"].problems] == [f"chmod go-w {path}"]

@@ -70,6 +70,7 @@ def test_only_the_services_block_is_read(mac, fp):
     answer(fp, mac, "print-disabled", mac.gui, stdout="disabled services = (no disabled services)\n")
     listing = "x = {\n\tservices = {\n\t\t  0   (pe) \ta\n\t\t 71    -15 \tb\n\t}\n"
     answer(fp, mac, "print", mac.gui, stdout=listing + "\tunmanaged processes = {\n\t\t9 - \tc\n\t}\n}\n")
+    answer(fp, mac, "print", f"user/{os.getuid()}", stdout="x = {\n\tservices = {\n\t}\n}\n")
     assert launchd.capture("launchd").live == {"a": "loaded", "b": "loaded"}
 
 

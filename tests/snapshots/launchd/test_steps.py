@@ -139,7 +139,7 @@ def test_a_linked_plist_comes_back_as_a_link(mac, tmp_path):
 def test_without_a_desktop_the_user_domain_is_used(mac):
     mac.boot(desktop=False)
     wanted = launchd.capture("launchd")
-    mac.load("a", domain=f"user/{os.getuid()}")
+    mac.load("a", domain=f"user/{os.getuid()}", LimitLoadToSessionType="Background")
     assert restore(wanted, "a").target == wanted
 
 
@@ -173,3 +173,26 @@ def test_a_refused_bootstrap_is_an_error(mac, fp):
     fp.register([program, "bootstrap", mac.gui, str(path)], returncode=5, stderr="Bootstrap failed: 5")
     with pytest.raises(VitalsError, match="Bootstrap failed: 5"):
         restore(launchd.capture("launchd")._replace(live={"a": "loaded"}), "a")
+
+
+def test_a_background_agent_goes_back_into_the_user_domain(mac):
+    user = f"user/{os.getuid()}"
+    empty = launchd.capture("launchd")
+    mac.load("a", user, LimitLoadToSessionType="Background")
+    loaded = launchd.capture("launchd")
+    assert loaded.live == {"a": "loaded"}
+    restore(empty, "a")
+    assert "a" not in mac.launchd.jobs(user)
+    restore(loaded, "a")
+    assert "a" in mac.launchd.jobs(user) and "a" not in mac.launchd.jobs()
+
+
+def test_with_no_desktop_only_agents_that_need_none_are_loaded(mac):
+    paths = [mac.load("desktop"), mac.load("either", LimitLoadToSessionType=["Aqua", "Background"])]
+    wanted = launchd.capture("launchd")
+    mac.boot(desktop=False)
+    for path in paths:
+        path.unlink()
+    plan = restore(wanted, "desktop", "either")
+    assert plan.target.live == {"either": "loaded"} and all(path.exists() for path in paths)
+    assert plan.notes[0].startswith("desktop stays unloaded: it loads only at a desktop login")

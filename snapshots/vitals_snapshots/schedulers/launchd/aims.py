@@ -45,7 +45,7 @@ def _split_target(target: str) -> tuple[str | None, str]:
     if kind == "pid":
         return None, label
     # A login session is taken to be the caller's. Any other word is a mistake that launchctl refuses.
-    return USER, label if kind == "login" else ""
+    return USER, label if kind in ("login", "session") else ""
 
 
 def _source_of_user(uid: str) -> str | None:

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import stat
 from collections.abc import Iterator, Mapping, Sequence, Set
 
 from vitals_core import paths
@@ -70,6 +71,10 @@ def _defined(source: Source, label: str, plists: Mapping[str, File]) -> Iterator
         if keys:
             is_daemon = is_system and not _is_shared(path)
             item = judge(keys, is_daemon=is_daemon)._replace(enabled=keys.get("Disabled") is not True)
+            if plists[path].link is None and plists[path].mode & (stat.S_IWGRP | stat.S_IWOTH):
+                fix = f"{'sudo ' if is_system else ''}chmod go-w {shlex.quote(path)}"
+                loose = Problem("launchd refuses a plist that others can write", fix, "warning")
+                item = item._replace(problems=[*item.problems, loose])
             if (original := first.setdefault(is_daemon, path)) != path:
                 message = f"duplicate: {paths.tilde(original)} has the same Label, and launchd loads only one"
                 compare = shlex.join(["diff", original, path])

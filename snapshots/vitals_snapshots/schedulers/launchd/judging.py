@@ -34,6 +34,8 @@ def judge(keys: Mapping[str, Any], *, is_daemon: bool) -> Item:
     problems += _folder_problems(keys, surroundings.cwd)
     argv = argv_of(keys)
     item = Item("launchd", keys["Label"], shlex.join(argv) or None, schedules, problems=problems)
+    if (program := keys.get("Program")) and not program.startswith(("/", *_SHELL_SPELLINGS)):
+        return item._replace(problems=[*problems, Problem(f"Program must be an absolute path: {program}")])
     if argv:
         return _with_program_checked(item, argv, surroundings)
     if "BundleProgram" in keys:

@@ -15,6 +15,10 @@ from vitals_snapshots.schedulers.launchd.judging import argv_of
 
 # launchd itself stops idle jobs with SIGTERM and SIGKILL.
 _ORDINARY_ENDS = (0, -15, -9)
+_LIKELY_CAUSES = {
+    78: "a missing program or folder",
+    126: "a script in Documents, Desktop or Downloads, which macOS keeps from background jobs",
+}
 _SYSTEM_FOLDERS = ("/System/", "/Library/Apple/")
 
 
@@ -22,9 +26,12 @@ class Domain(NamedTuple):
     name: str
     services: Mapping[str, state.Service]
 
+    def target(self, label: str) -> str:
+        return f"{self.services[label].domain}/{label}"
+
     def command(self, verb: str, label: str) -> str:
         sudo = "sudo " if self.name == "system" and verb != "print" else ""
-        return f"{sudo}launchctl {verb} {shlex.quote(f'{self.name}/{label}')}"
+        return f"{sudo}launchctl {verb} {shlex.quote(self.target(label))}"
 
 
 def ask_domain(source: str) -> Domain | None:
@@ -36,7 +43,7 @@ def ask_domain(source: str) -> Domain | None:
 
 
 def with_last_run(item: Item, domain: Domain) -> Item:
-    running, status = domain.services[item.name]
+    running, status, _ = domain.services[item.name]
     item = item._replace(details={**item.details, "state": "running" if running else "loaded"})
     if status is None:
         return item
@@ -44,7 +51,7 @@ def with_last_run(item: Item, domain: Domain) -> Item:
     run = Run(None, result, status not in _ORDINARY_ENDS)
     if not run.failed or running:
         return item._replace(runs=[run])
-    hint = " (often a missing program or folder)" if status == 78 else ""
+    hint = f" (often {_LIKELY_CAUSES[status]})" if status in _LIKELY_CAUSES else ""
     failure = Problem(
         f"its last run ended with {result}{hint}",
         domain.command("print", item.name),
@@ -60,7 +67,7 @@ def without_plist(label: str, domain: Domain) -> Item:
     if state.is_platform_label(label):
         return item._replace(stock=True, removal="")
     try:
-        printed = as_text(ask(["launchctl", "print", f"{domain.name}/{label}"]).stdout)
+        printed = as_text(ask(["launchctl", "print", domain.target(label)]).stdout)
     except VitalsError:
         printed = ""
     # One tab deep: nested blocks repeat these keys, and hold the environment.

@@ -77,6 +77,12 @@ def by_label(files: Mapping[str, File]) -> dict[str, dict[str, File]]:
     return grouped
 
 
+def session_types(keys: Mapping[str, Any]) -> list[str]:
+    """Where an agent may be loaded: "Aqua" is the gui domain, and "Background" the user domain."""
+    given = keys.get("LimitLoadToSessionType", "Aqua")
+    return list(map(str, given if isinstance(given, list) else [given]))
+
+
 def runs_when_loaded(keys: Mapping[str, Any]) -> str:
     """The key that makes launchd start this job on loading it, if there is one."""
     if keys.get("OnDemand") is False:  # The old spelling of KeepAlive.

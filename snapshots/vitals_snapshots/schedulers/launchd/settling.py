@@ -15,5 +15,6 @@ def settle(before: Source, args: Sequence[str], labels: Sequence[str]) -> None:
     leaving = [label for label in labels if state.status_of(before.live, label).loaded]
     if leaving and classify("launchctl", args).verb in ("bootout", "remove"):
         with contextlib.suppress(VitalsError):
-            domain = state.domain_of(before.name)
-            run_steps(Run(("launchctl", "print", f"{domain}/{label}"), until_fails=True) for label in leaving)
+            listed = state.services(state.domain_of(before.name))
+            targets = [f"{listed[label].domain}/{label}" for label in leaving if label in listed]
+            run_steps(Run(("launchctl", "print", target), until_fails=True) for target in targets)

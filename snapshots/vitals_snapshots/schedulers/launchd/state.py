@@ -40,6 +40,7 @@ class Service(NamedTuple):
 
     running: bool
     last_exit: int | None
+    domain: str
 
 
 def status_of(live: Mapping[str, str] | None, label: str) -> Status:
@@ -122,7 +123,17 @@ def _may_claim_a_platform_label(file: File) -> bool:
     return file.link is not None or any(prefix.encode() in file.data for prefix in _PLATFORM_PREFIXES)
 
 
+def with_background(domain: str) -> list[str]:
+    """A desktop login has the user domain beside it, with jobs of its own."""
+    return [domain, f"user/{os.getuid()}"] if domain.startswith("gui/") else [domain]
+
+
 def services(domain: str) -> dict[str, Service]:
+    listings = [_services_in(each) for each in with_background(domain)]
+    return {label: service for listing in reversed(listings) for label, service in listing.items()}
+
+
+def _services_in(domain: str) -> dict[str, Service]:
     result = ask(["launchctl", "print", domain])
     if result.returncode:
         raise _failure(f"print {domain}", result.returncode, result.stderr)
@@ -133,7 +144,7 @@ def services(domain: str) -> dict[str, Service]:
         rows = [re.fullmatch(r"\s*(\d+|-)\s+(?:(-?\d+)|\S+)\s+(\S.*)", line) for line in lines]
         if all(rows):
             return {
-                row[3]: Service(row[1] not in ("-", "0"), int(row[2]) if row[2] else None)
+                row[3]: Service(row[1] not in ("-", "0"), int(row[2]) if row[2] else None, domain)
                 for row in rows
                 if row
             }

@@ -13,6 +13,7 @@ from vitals_snapshots.schedulers.launchd.plists import (
     label_of,
     read_plists,
     runs_when_loaded,
+    session_types,
 )
 from vitals_snapshots.schedulers.launchd.state import Status, status_of
 from vitals_snapshots.schedulers.tree import puts
@@ -26,6 +27,7 @@ class _Move(NamedTuple):
     end: Status
     unload: bool = False
     load_from: str = ""
+    load_into: str = ""
     enable_first: bool = False
     note: str = ""
 
@@ -70,6 +72,7 @@ def _moves(current: Source, wanted: Source, files: Mapping[str, File], touched: 
     if not differing:
         return {}
     old, new = _loadable(current.name, current.files), _loadable(current.name, files)
+    domain = state.domain_of(current.name)
     moves = {}
     for label in differing:
         now, goal = status_of(current.live, label), status_of(wanted.live, label)
@@ -77,7 +80,7 @@ def _moves(current: Source, wanted: Source, files: Mapping[str, File], touched: 
             goal = goal._replace(disabled=goal.disabled and now.disabled)
         plists = new.get(label, {})
         redefined = bool(plists) and _keys(old.get(label, {})) != _keys(plists)
-        moves[label] = _move(label, now, goal, plists, redefined, label in touched)
+        moves[label] = _move(label, now, goal, plists, redefined, label in touched, domain)
     return moves
 
 
@@ -101,7 +104,13 @@ def _keys(plists: Mapping[str, File]) -> Mapping[str, object]:
 
 
 def _move(
-    label: str, now: Status, goal: Status, plists: Mapping[str, File], redefined: bool, is_touched: bool
+    label: str,
+    now: Status,
+    goal: Status,
+    plists: Mapping[str, File],
+    redefined: bool,
+    is_touched: bool,
+    domain: str,
 ) -> _Move:
     left_alone = _Move(goal._replace(loaded=now.loaded))
     if now.loaded == goal.loaded and not (now.loaded and redefined):
@@ -118,36 +127,53 @@ def _move(
     keys = _keys(plists)
     if not keys:
         return left_alone._replace(note=f"{stays}: the snapshot has no valid plist to load it from")
+    if not (into := _domain_for(keys, domain)):
+        return left_alone._replace(note=f"{stays}: it loads only at a desktop login or the login window")
     trigger = runs_when_loaded(keys)
     return _Move(
         goal,
         unload=now.loaded,
         load_from=_chosen(plists),
+        load_into=into,
         # launchd refuses to load a disabled job, though a loaded one may be disabled afterwards.
         enable_first=now.disabled or bool(keys.get("Disabled")),
         note=f"will run when it is loaded ({trigger})" if trigger else "",
     )
 
 
+def _domain_for(keys: Mapping[str, object], domain: str) -> str:
+    """launchd refuses an agent in a session of a type that its plist does not name."""
+    if domain == "system":
+        return domain
+    types = session_types(keys)
+    usable = (
+        each
+        for each in state.with_background(domain)
+        if ("Aqua" if each.startswith("gui/") else "Background") in types
+    )
+    return next(usable, "")
+
+
 def _commands(current: Source, moves: Mapping[str, _Move]) -> tuple[list[Run], list[Run]]:
     """What to run before the plists are written, and after."""
     first: list[Run] = []
     last: list[Run] = []
-    domain = ""
+    domain = state.domain_of(current.name) if moves else ""
+    listed = state.services(domain) if any(move.unload for move in moves.values()) else {}
     for label, move in moves.items():
         now = status_of(current.live, label)
         if move.end == now and not move.unload:
             continue
-        domain = domain or state.domain_of(current.name)
         service = f"{domain}/{label}"
         if move.unload:
+            loaded = f"{listed[label].domain}/{label}" if label in listed else service
             # bootout fails if the job has just gone, and can return while it is still stopping.
-            first.append(Run(("launchctl", "bootout", service), tolerant=True))
-            first.append(Run(("launchctl", "print", service), until_fails=True))
+            first.append(Run(("launchctl", "bootout", loaded), tolerant=True))
+            first.append(Run(("launchctl", "print", loaded), until_fails=True))
         if move.enable_first or (now.disabled and not move.end.disabled):
             last.append(Run(("launchctl", "enable", service)))
         if move.load_from:
-            last.append(Run(("launchctl", "bootstrap", domain, move.load_from)))
+            last.append(Run(("launchctl", "bootstrap", move.load_into, move.load_from)))
         if move.end.disabled and (move.enable_first or not now.disabled):
             last.append(Run(("launchctl", "disable", service)))
     return first, last
