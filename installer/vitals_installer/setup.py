@@ -8,8 +8,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+from vitals_agents.actions import ledger
 from vitals_agents.hosts import HOSTS, Host
-from vitals_core.paths import shim_dir, state_dir, tilde
+from vitals_core.paths import config_dir, shim_dir, state_dir, tilde
+from vitals_gatekeeper.alerts import CHANNELS_FILE
 from vitals_installer import apply, launcher, record, service_unit, shells, wiring
 from vitals_installer.plan import Plan, plan_additions, plan_removals, read
 from vitals_installer.wiring import guard
@@ -27,7 +29,7 @@ class Choices(NamedTuple):
 class Setup(NamedTuple):
     plan: Plan
     shims: list[str]  # The commands whose shims are to be written or removed.
-    purge: tuple[Path, ...] = ()  # The folders to delete.
+    purge: tuple[Path, ...] = ()  # The folders and files to delete, out of `stores`.
     service: bool = False  # Whether it is to be started, or stopped.
     hosts: tuple[Host, ...] = ()
 
@@ -112,6 +114,19 @@ def install(setup: Setup, take_snapshot: Callable[[], str]) -> str:
     return snapshot
 
 
+def stores() -> dict[Path, str]:
+    """All that vitals writes for itself, with what each holds."""
+    return {
+        state_dir(): "every snapshot and the journal",
+        record.folder(): "the copies of edited files",
+        ledger.folder(): "messages, sent and pending",
+        config_dir() / "approvals.json": "approvals",
+        config_dir() / "approvals.lock": "the lock on approvals",
+        config_dir() / "budgets.json": "budgets",
+        config_dir() / CHANNELS_FILE: "alert channels",
+    }
+
+
 def plan_uninstall(*, purge: bool) -> Setup:
     service = service_unit.is_installed()
     wishes = [
@@ -121,10 +136,12 @@ def plan_uninstall(*, purge: bool) -> Setup:
     ]
     plan = plan_removals(wishes, record.load())
     shims = [name for name in COMMANDS if shim_interpreter(shim_dir() / name)]
-    stored = [folder for folder in (state_dir(), record.folder()) if purge and folder.is_dir()]
+    stored = [path for path in stores() if purge and path.exists()]
     for link in filter(Path.is_symlink, stored):
         plan.notes.append(f"{tilde(link)} is a link, so it is kept. Delete what it points to yourself.")
-    doomed = tuple(folder for folder in stored if not folder.is_symlink())
+    if purge and (kept := sorted(set(config_dir().glob("*")) - stores().keys())):
+        plan.notes.append(f"What you wrote yourself is kept: {', '.join(map(tilde, kept))}.")
+    doomed = tuple(path for path in stored if not path.is_symlink())
     return Setup(plan, shims, doomed, service, _present_hosts())
 
 
@@ -141,6 +158,9 @@ def uninstall(setup: Setup) -> None:
         apply.apply_removals(setup.plan.edits)
     remove_shims(shim_dir())
     launcher.unlink_spare()
-    for folder in setup.purge:
-        shutil.rmtree(folder)
-    apply.remove_empty_folders(folders)
+    for path in setup.purge:
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)
+    apply.remove_empty_folders([*folders, str(config_dir())] if setup.purge else folders)

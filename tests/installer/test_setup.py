@@ -4,7 +4,7 @@ import pytest
 
 from tests.installer.homes import install, plan, put, tree, uninstall
 from vitals_core.errors import VitalsError
-from vitals_core.paths import shim_dir, state_dir
+from vitals_core.paths import config_dir, shim_dir, state_dir
 from vitals_installer import record, setup, shells
 
 
@@ -28,6 +28,18 @@ def test_an_empty_home_is_empty_again_after_a_purge(home):
     assert not record.folder().is_relative_to(state_dir())
     uninstall(purge=True)
     assert tree(home) == {}
+
+
+def test_a_purge_takes_what_vitals_wrote_and_leaves_what_the_user_did(home):
+    own = put(config_dir() / "policy.toml", "# mine\n")
+    before = tree(home)
+    install()
+    for name in ("approvals.json", "budgets.json", "notify.json"):
+        put(config_dir() / name, "{}")
+    put(shim_dir().with_name("messages") / "1.json", "{}")
+    assert any(own.name in note for note in setup.plan_uninstall(purge=True).plan.notes)
+    uninstall(purge=True)
+    assert tree(home) == before
 
 
 def test_modes_links_and_bytes_survive(lived_in):
