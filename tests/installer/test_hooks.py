@@ -59,7 +59,7 @@ def test_all_ten_are_hooked_once_and_given_back(home, lose_record):
     assert setup.installed().hooks
     assert not plan(shims=False, hooks=True).changes_anything
     assert hook_of("kimi").keys() == {"event", "command", "timeout"}
-    assert [hook_of(name)["timeout"] for name in ("gemini", "qwen", "grok")] == [10_000, 10, 10]
+    assert [hook_of(name)["timeout"] for name in ("gemini", "qwen", "grok")] == [10_000, 10_000, 10]
     assert hook_of("copilot").keys() == {"type", "bash", "timeoutSec"}
     assert load("cursor")["version"] == load("copilot")["version"] == 1
     if lose_record:

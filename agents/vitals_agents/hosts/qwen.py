@@ -31,6 +31,7 @@ HOST = Host(
     references=("${NAME}", "$NAME"),
     remove_server="qwen mcp remove -s {scope} {name}",
     trailing_commas=False,
-    pre_tool=PreTool(matcher="*"),
+    # Older releases read every timeout as milliseconds, and newer ones those from 1000 up.
+    pre_tool=PreTool(matcher="*", per_second=1000),
     turn=Turn((), ("--resume", "{session}")),
 )
