@@ -62,6 +62,18 @@ def file_of(db: sqlite3.Connection) -> str:
     return os.fsdecode(db.execute("SELECT CAST(file AS BLOB) FROM pragma_database_list").fetchone()[0])
 
 
+def checkpoint_aside(db: sqlite3.Connection) -> None:
+    """Copy a large import into the main file on another core. Closing would do it while the user waits."""
+    import threading
+
+    def copy(aside: sqlite3.Connection) -> None:
+        with contextlib.suppress(sqlite3.Error), contextlib.closing(aside):
+            aside.execute("PRAGMA wal_checkpoint(PASSIVE)")
+
+    with contextlib.suppress(sqlite3.Error, RuntimeError):
+        threading.Thread(target=copy, args=[sqlite3.connect(file_of(db), check_same_thread=False)]).start()
+
+
 @contextlib.contextmanager
 def writing(db: sqlite3.Connection, patience: float = PATIENCE) -> Iterator[None]:
     """One transaction. Raises Busy if it cannot begin within `patience` seconds."""

@@ -24,6 +24,7 @@ def run(
     deadline: float,
     patience: float,
     on_piece: Callable[[pieces.Piece], None],
+    is_ending: Callable[[], bool] = lambda: False,
 ) -> set[Log]:
     """The logs that were read to their end or to a fault. Reads a little even if the deadline has passed."""
     finished: set[Log] = set()
@@ -49,7 +50,9 @@ def run(
                 break
             # While another process writes, reading on is a better use of a core than waiting.
             is_full = weight >= 2 * RECORDS_PER_WRITE
-            if weight >= RECORDS_PER_WRITE and write(patience if is_full else 0):
+            # The last writes of several processes come one after another, so they are best kept short.
+            enough = RECORDS_PER_WRITE // 5 if is_ending() else RECORDS_PER_WRITE
+            if weight >= enough and write(patience if is_full else 0):
                 weight = 0
             elif is_full:
                 return finished

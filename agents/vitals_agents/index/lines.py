@@ -15,7 +15,9 @@ from vitals_agents.logs.reader import Lines
 LONGEST_LINE = 64 << 20
 """The longest seen in real logs is 7 MB. A longer one is skipped and counted as bad."""
 
-BLOCK = 256 << 10
+BLOCK = 96 << 10
+"""Small enough for a block and its lines to stay in the processor's cache until they are decoded."""
+
 _PROOF_BYTES = 4096
 
 

@@ -127,7 +127,7 @@ def _merge(db: sqlite3.Connection, host: str, file: int, batch: Batch) -> None:
     _insert(db, _MARK, batch.marks, ids, file)
     _insert(db, _RESULT, batch.results, None, file)
     for statement, rows in (
-        (_LIMIT, [(host, ids[row[0]], *row[1:]) for row in batch.limits]),
+        (_LIMIT, [(host, ids[name], at, span, used, end) for name, at, span, used, end in batch.limits]),
         ("INSERT OR IGNORE INTO retracted VALUES (?)", [(key,) for key in batch.retracted]),
         (
             "INSERT OR IGNORE INTO models VALUES (?, ?, ?)",

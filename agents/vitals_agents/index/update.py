@@ -99,7 +99,8 @@ def _import(
             if is_first and deadline == math.inf:
                 # New models are about to need the price list, and later it would load with a core idle.
                 price_list.sellers()
-            finished = importing.run(db, share, deadline, patience, report)
+            finished = importing.run(db, share, deadline, patience, report, share.is_ending)
+        database.checkpoint_aside(db)
         finished.update(set(logs).difference(_behind(db, logs)))
     left = [log for log in logs if log not in finished]
     if left and (not is_shared or time.monotonic() < deadline):

@@ -14,6 +14,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate
 
 from vitals_agents.index import database
 from vitals_agents.index.walk import Log
@@ -22,22 +23,43 @@ _MOST_PROCESSES = 4
 """They write one at a time, so more would only wait."""
 
 _TICKET = 4
+_ENDING_BYTES = 40 << 20
+
+
+class Share:
+    """The logs that one process takes from the queue."""
+
+    def __init__(self, logs: Sequence[Log], queue: int | None = None) -> None:
+        self._logs, self._queue = logs, queue
+        self._bytes_from = list(accumulate(log.size for log in reversed(logs)))[::-1]
+        self._latest = 0
+
+    def __iter__(self) -> Iterator[Log]:
+        if self._queue is None:
+            yield from self._logs
+            return
+        while ticket := os.read(self._queue, _TICKET):
+            self._latest = int.from_bytes(ticket)
+            yield self._logs[self._latest]
+
+    def is_ending(self) -> bool:
+        return self._bytes_from[self._latest] < _ENDING_BYTES
 
 
 @contextlib.contextmanager
 def sharing(
     db: sqlite3.Connection, logs: Sequence[Log], deadline: float, on_wait: Callable[[], None]
-) -> Iterator[Iterator[Log]]:
+) -> Iterator[Share]:
     """Start the workers and give the caller's own share. A worker that fails just leaves its logs unread."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     with contextlib.ExitStack() as stack:
-        share, workers = iter(logs), []
+        share, workers = Share(logs), []
         with contextlib.suppress(OSError):
             # Processes that inherit a descriptor share its position, so each ticket is read once.
             queue = stack.enter_context(tempfile.TemporaryFile(buffering=0))
             queue.write(b"".join(number.to_bytes(_TICKET) for number in range(len(logs))))
             queue.seek(0)
-            share = _taken(queue.fileno(), logs)
+            share = Share(logs, queue.fileno())
             orders = (database.file_of(db), queue.fileno(), [tuple(log) for log in logs], deadline)
             for _ in range(min(cores, _MOST_PROCESSES, len(logs)) - 1):
                 workers.append(stack.enter_context(_worker(marshal.dumps(orders), queue.fileno())))
@@ -68,11 +90,6 @@ def _worker(orders: bytes, queue: int) -> Iterator["subprocess.Popen[bytes]"]:
             worker.kill()
 
 
-def _taken(queue: int, logs: Sequence[Log]) -> Iterator[Log]:
-    while ticket := os.read(queue, _TICKET):
-        yield logs[int.from_bytes(ticket)]
-
-
 def _die_with_parent() -> None:
     """The parent holds the other end of standard input, and never writes to it."""
     os.read(0, 1)
@@ -85,8 +102,8 @@ def _work(orders: int) -> None:
 
     with open(orders, "rb") as file:
         path, queue, rows, deadline = marshal.loads(file.read())
-    share = _taken(queue, [Log(*row) for row in rows])
-    importing.run(database.open_at(path), share, deadline, database.PATIENCE, lambda _: None)
+    share = Share([Log(*row) for row in rows], queue)
+    importing.run(database.open_at(path), share, deadline, database.PATIENCE, lambda _: None, share.is_ending)
     os._exit(0)
 
 

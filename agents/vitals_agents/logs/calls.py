@@ -1,16 +1,16 @@
 """Reduce a tool call to digests and names, in the same way for every host."""
 
 import re
-from collections.abc import Callable
-from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 from xxhash import xxh3_64_intdigest
 
-from vitals_agents.logs.records import Call, CallKind
+from vitals_agents.logs.records import Call, CallKind, maker
 
 if TYPE_CHECKING:
     from msgspec import Raw
+
+Content: TypeAlias = "bytes | str | Raw"
 
 # A call that hosts run again for the same reason differs in its numbers, spacing, quotes and output trimming.
 _TRIMMING = re.compile(r"\|\s*(?:head|tail)\b[^|;&]*$")
@@ -21,13 +21,13 @@ _SSH = re.compile(
     r"""[ ]+["']?(?:[\w.-]+@)?(\w[\w.-]*)"""
 )
 _PATCHED_FILE = re.compile(r"(?m)^\*\*\* (?:Update|Add|Delete) File: (.+)$")
+_REMOVED, _ADDED = re.compile(r"\n-(?!-- )(.*)"), re.compile(r"\n\+(?!\+\+ )(.*)")
 _SKILL_FILE = re.compile(r"([\w.-]+)/SKILL\.md")
 _LONGEST_NAME = 300
-# Twice as quick as the class's own constructor, for the commonest calls.
-_call: Callable[[tuple[object, ...]], Call] = partial(tuple.__new__, Call)
+_call = maker(Call)
 
 
-def digest(content: "bytes | str | Raw") -> int:
+def digest(content: Content) -> int:
     """63 bits, to fit an integer of SQLite. Nothing gives 0."""
     data = content.encode("utf-8", "replace") if isinstance(content, str) else content
     return xxh3_64_intdigest(data) >> 1 if data else 0
@@ -41,15 +41,17 @@ def shell(key: int, session: str, time: float, tool: str, offset: int, command: 
         target = found[1]
     elif "/SKILL.md" in command and command.startswith(("cat ", "sed ", "head ")):
         kind, target = "skill", (named := _SKILL_FILE.search(command[:2000])) and named[1]
-    shape = whole = digest(command)
+    spelled = command.encode("utf-8", "replace")
+    shape = whole = digest(spelled)
     if len(command) < 2000:
-        bare = (_TRIMMING.sub("", command) if "|" in command else command).replace("2>&1", "")
-        shape = digest(bare.encode("utf-8", "replace").translate(None, _INCIDENTAL))
+        if "|" in command or "2>&1" in command:
+            spelled = _TRIMMING.sub("", command).replace("2>&1", "").encode("utf-8", "replace")
+        shape = digest(spelled.translate(None, _INCIDENTAL))
     return _call((key, session, time, tool, kind, whole, shape, offset, target, None, None, None, 0))
 
 
 def edit(
-    key: int, session: str, time: float, tool: str, offset: int, path: str, old: bytes | str, new: bytes | str
+    key: int, session: str, time: float, tool: str, offset: int, path: str, old: Content, new: Content
 ) -> Call:
     """Writing a whole file is an edit whose `old` is empty."""
     before, after = digest(old), digest(new)
@@ -61,13 +63,12 @@ def edit(
 
 def patch(key: int, session: str, time: float, tool: str, offset: int, text: str, path: str = "") -> Call:
     """A unified diff of `path`, or an apply_patch envelope, which is credited to its first file."""
-    lines = [line for line in text.split("\n") if not line.startswith(("--- ", "+++ "))]
-    old, new = ("\n".join(line[1:] for line in lines if line[:1] == sign) for sign in "-+")
+    old, new = "\n".join(_REMOVED.findall("\n" + text)), "\n".join(_ADDED.findall("\n" + text))
     named = _PATCHED_FILE.search(text)
     return edit(key, session, time, tool, offset, path or (named[1].strip() if named else ""), old, new)
 
 
-def read(key: int, session: str, time: float, tool: str, offset: int, path: str, given: bytes | str) -> Call:
+def read(key: int, session: str, time: float, tool: str, offset: int, path: str, given: Content) -> Call:
     if path.endswith("/SKILL.md") and (named := _SKILL_FILE.search(path[-_LONGEST_NAME:])):
         return other(key, session, time, tool, offset, given, "skill", named[1])
     return other(key, session, time, tool, offset, given, "read", path)
@@ -79,7 +80,7 @@ def other(
     time: float,
     tool: str,
     offset: int,
-    given: bytes | str,
+    given: Content,
     kind: CallKind = "other",
     target: str | None = None,
 ) -> Call:

@@ -38,22 +38,21 @@ def key(text: str) -> int:
 
 def moment(stamp: object) -> float | None:
     """From ISO 8601 (UTC unless it says), or from seconds or milliseconds since the epoch."""
-    if isinstance(stamp, str):
+    if type(stamp) is str:
         try:
-            parsed = _from_iso(stamp)
             # The same number as `timestamp()` gives, in half the time.
-            return ((parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)) - _EPOCH).total_seconds()
+            return (_from_iso(stamp) - _EPOCH).total_seconds()
+        except TypeError:
+            return (_from_iso(stamp).replace(tzinfo=UTC) - _EPOCH).total_seconds()
         except ValueError:
             stamp = float(stamp) if re.fullmatch(r"\d{9,13}(\.\d+)?", stamp) else None
-    if (
-        isinstance(stamp, bool)
-        or not isinstance(stamp, int | float)
-        or not 0 < stamp < _MILLISECONDS_FROM * 1000
-    ):
+    if not (type(stamp) is int or type(stamp) is float) or not 0 < stamp < _MILLISECONDS_FROM * 1000:
         return None
     return stamp / 1000 if stamp >= _MILLISECONDS_FROM else stamp
 
 
 def tokens(number: float | None) -> int:
     """Null, negative and absurd counts are none."""
+    if type(number) is int:
+        return number if 0 < number < _MOST_TOKENS else 0
     return int(number) if number and 0 < number < _MOST_TOKENS else 0

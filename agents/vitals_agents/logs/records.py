@@ -6,11 +6,19 @@ So totals and credit do not depend on the order in which files are read. `offset
 record's line begins, so that its text can be fetched when someone asks.
 """
 
-from typing import Literal, NamedTuple
+from collections.abc import Callable
+from functools import partial
+from typing import Literal, NamedTuple, TypeVar
 
 CallKind = Literal["shell", "edit", "read", "mcp", "skill", "agent", "question", "other"]
 Outcome = Literal["ok", "failed", "denied"]
 MarkKind = Literal["prompt", "done", "asked", "interrupted", "error", "limited", "compacted"]
+_Record = TypeVar("_Record", bound=tuple[object, ...])
+
+
+def maker(kind: type[_Record]) -> Callable[[tuple[object, ...]], _Record]:
+    """Makes a record from all of its fields, twice as quickly as the class does. For the commonest ones."""
+    return partial(tuple.__new__, kind)
 
 
 class Session(NamedTuple):

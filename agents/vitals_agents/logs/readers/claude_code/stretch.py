@@ -7,9 +7,10 @@ from vitals_agents.logs.readers.claude_code.rows import ROW, Attachment, Block, 
 from vitals_agents.logs.readers.claude_code.threads import ECHO, Threads, remember, text_of
 from vitals_agents.logs.readers.claude_code.turns import Turns
 from vitals_agents.logs.readers.claude_code.usage import Requests
-from vitals_agents.logs.records import Batch, Call
+from vitals_agents.logs.records import Batch, Call, maker
 
 _LAST_WORDS = ("end_turn", "stop_sequence", "refusal")
+_call = maker(Call)
 
 
 class Stretch:
@@ -41,7 +42,7 @@ class Stretch:
             message = row.message
             if message is None:
                 if row.data is not None:
-                    if isinstance(row.data.message, Row):
+                    if type(row.data.message) is Row:
                         self._echo(row, row.data.message, row.data.agent_id, offset)
                     continue
                 if row.type != "system" and not (row.attachment and row.attachment.source):
@@ -90,7 +91,7 @@ class Stretch:
                 call = tools.call(
                     self._new_key(call_id, name), session, time, block.name or "", offset, block.input
                 )
-                self._batch.calls.append(tuple.__new__(Call, (*call[:11], request, rank)))
+                self._batch.calls.append(_call(call[:11] + (request, rank)))  # noqa: RUF005 (unpacking is slower)
                 turns.replies.pop(session, None)
                 if call.kind == "agent":
                     self._threads.started(call_id, call.key, block)
@@ -146,7 +147,7 @@ class Stretch:
             self._requests.add(name, model, came.usage, row, session, time, rank)
 
     def _new_key(self, call_id: str, response: str) -> int:
-        if call_id.startswith("toolu_") or (len(call_id) > 11 and ":" not in call_id):
+        if (len(call_id) > 11 and ":" not in call_id) or call_id.startswith("toolu_"):
             found = key(f"claude-code {call_id}")
         else:
             # Some gateways number calls afresh in each response or session: `call_0`, `functions.Bash:0`.

@@ -7,7 +7,7 @@ from msgspec import Raw
 
 from vitals_agents.logs import calls
 from vitals_agents.logs.readers.claude_code.rows import ABSENT, Block, Row, fields, word
-from vitals_agents.logs.records import Call, CallKind, Outcome, Result
+from vitals_agents.logs.records import Call, CallKind, Outcome, Result, maker
 
 
 class _Input(msgspec.Struct, gc=False):
@@ -37,6 +37,7 @@ _DENIAL = re.compile(
 )
 _DURATION = re.compile(rb"\d[\d.]* ?(?:ms|s|seconds)\b")
 _SUMMARY_BYTES = 120
+_result = maker(Result)
 
 
 def call(key: int, session: str, time: float, tool: str, offset: int, given: Raw) -> Call:
@@ -49,22 +50,22 @@ def call(key: int, session: str, time: float, tool: str, offset: int, given: Raw
             return calls.shell(key, session, time, tool, offset, parsed.command)
         if path := parsed.file_path or parsed.notebook_path:
             if tool == "Read":
-                return calls.read(key, session, time, tool, offset, path, bytes(given))
+                return calls.read(key, session, time, tool, offset, path, given)
             old = parsed.old_string or parsed.edits
             new = parsed.new_string or parsed.content or parsed.new_source
-            return calls.edit(key, session, time, tool, offset, path, bytes(old), bytes(new))
+            return calls.edit(key, session, time, tool, offset, path, old, new)
     elif tool == "Skill":
         named = fields(given)
         skill = word(named.get("skill") or named.get("command"))
-        return calls.other(key, session, time, tool, offset, bytes(given), "skill", skill)
-    return calls.other(key, session, time, tool, offset, bytes(given), _KINDS.get(tool, "other"))
+        return calls.other(key, session, time, tool, offset, given, "skill", skill)
+    return calls.other(key, session, time, tool, offset, given, _KINDS.get(tool, "other"))
 
 
 def result(key: int, time: float, offset: int, rank: float, block: Block, row: Row) -> Result:
     content = block.content
     size = len(content)
     if not block.is_error:
-        return tuple.__new__(Result, (key, time, "ok", calls.digest(content), size, offset, rank))
+        return _result((key, time, "ok", calls.digest(content), size, offset, rank))
     text = bytes(content)
     refused = row.tool_denial_kind or fields(row.permission_decision).get("decision") == "reject"
     outcome: Outcome = "denied" if refused or _DENIAL.match(text) else "failed"

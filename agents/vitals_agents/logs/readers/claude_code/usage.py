@@ -2,9 +2,10 @@
 
 from vitals_agents.logs.decoding import key, tokens
 from vitals_agents.logs.readers.claude_code.rows import Count, Row, Usage
-from vitals_agents.logs.records import Request
+from vitals_agents.logs.records import Request, maker
 
 _SPEEDS = ("priority", "batch", "flex")
+_request = maker(Request)
 
 
 class Requests:
@@ -34,27 +35,29 @@ class Requests:
         place = self._places.get(identity)
         if place is not None:
             known = found[place]
-            if output > known[5] or time < known[2] or (usage.speed and usage.speed != "standard"):
-                speed = known.speed or _speed(usage)
-                middle = min(time, known[2]), model, known[4], max(output, known[5])
-                cost = known.logged_usd if output < known[5] else row.cost
-                found[place] = tuple.__new__(Request, (*known[:2], *middle, *known[6:12], speed, 1, cost))
-            return known[0]
+            began, most = known.time, known.output
+            if output > most or time < began or (usage.speed and usage.speed != "standard"):
+                found[place] = _request((
+                    known.key, session, time if time <= began else began, model, known.input,
+                    output if output > most else most, known.cache_read, known.cache_write,
+                    known.cache_write_1h, rank, known.branch, "", known.speed or _speed(usage), 1,
+                    known.logged_usd if output < most else row.cost,
+                ))  # fmt: skip
+            return known.key
         fresh, written, read, hour = tokens(fresh), tokens(written), tokens(read), 0
         if lifetimes := usage.cache_creation:
             hour = tokens(lifetimes.ephemeral_1h_input_tokens)
             written = written or hour + tokens(lifetimes.ephemeral_5m_input_tokens)
-            hour = min(hour, written)
+            hour = hour if hour < written else written
         if not (fresh or output or written or read):
             return None
         request = key(f"claude-code {name} {fresh} {written} {read}")
         self._places[identity] = len(found)
-        # Made without the class's own constructor, which takes twice as long.
         values = (
             request, session, time, model, fresh, output, read, written, hour,
             rank, row.git_branch or None, "", _speed(usage), 1, row.cost,
         )  # fmt: skip
-        found.append(tuple.__new__(Request, values))
+        found.append(_request(values))
         return request
 
 

@@ -11,7 +11,7 @@ from vitals_agents.logs.decoding import decoded, key, moment
 from vitals_agents.logs.readers.codex import asked, outputs
 from vitals_agents.logs.readers.codex.rows import ANY, Item, Payload, inside, text
 from vitals_agents.logs.readers.codex.thread import Thread, family
-from vitals_agents.logs.records import Batch, Call, Result, Session
+from vitals_agents.logs.records import Batch, Call, Result, Session, maker
 
 ITEM_TOOLS = {
     "CommandExecution": "exec_command", "exec_command_end": "exec_command",
@@ -24,6 +24,7 @@ _MOST_WAITING = 64
 _UNIQUE_FROM = 20
 # An entry of `Thread.waiting` is one of these, followed by the call's key or, for a script, the whole call.
 _DIRECT, _SCRIPTED, _ANSWERED, _RUNNING = range(4)
+_result = maker(Result)
 
 
 def _key(thread: Thread, path: str, call_id: str) -> int:
@@ -74,7 +75,7 @@ def returned(thread: Thread, path: str, payload: Payload, offset: int, batch: Ba
     rank = thread.rank + _GUESS
     if entries[0][0] == _DIRECT:
         whole = outputs.merged(outputs.of_output(bytes(payload.output)))
-        batch.results.append(Result(entries[0][1], time, whole[0], whole[1], whole[2], offset, rank))
+        batch.results.append(_result((entries[0][1], time, whole[0], whole[1], whole[2], offset, rank)))
         return
     if all(entry[0] == _ANSWERED for entry in entries):
         return

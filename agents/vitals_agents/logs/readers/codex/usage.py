@@ -9,13 +9,14 @@ from zlib import crc32
 from vitals_agents.logs.decoding import decoded, key, moment, tokens
 from vitals_agents.logs.readers.codex.rows import LIMITS, Info, Payload, Usage, text
 from vitals_agents.logs.readers.codex.thread import Thread, family
-from vitals_agents.logs.records import Batch, Limit, Request, Session
+from vitals_agents.logs.records import Batch, Limit, Request, Session, maker
 
 Counts = tuple[int, ...]
 """Input, cache read, cache write, output and reasoning, as logged: input includes both kinds of cache."""
 
 _MOST_UNPAIRED = 16
 _STANDARD_TIERS = ("", "default", "auto", "standard")
+_request, _limit = maker(Request), maker(Limit)
 
 
 def counts(usage: Usage) -> Counts:
@@ -90,12 +91,11 @@ def _spend(
     sent, read, written, output, _ = spent
     if sent or output or read or written:
         fresh = max(0, sent - read - written)
-        batch.requests.append(
-            Request(
-                key(identity), thread.id, time, model, fresh, output, read, written, 0,
-                thread.rank, thread.branch, thread.provider, tier,
-            )
+        values = (
+            key(identity), thread.id, time, model, fresh, output, read, written, 0,
+            thread.rank, thread.branch, thread.provider, tier, 1, None,
         )  # fmt: skip
+        batch.requests.append(_request(values))
 
 
 def context_window(thread: Thread, size: object, batch: Batch) -> None:
@@ -128,4 +128,4 @@ def limits(thread: Thread, raw: bytes, batch: Batch) -> None:
         if thread.limits.get(name) != (window.used_percent, resets):
             thread.limits[name] = window.used_percent, resets
             minutes = tokens(window.window_minutes) or None
-            batch.limits.append(Limit(thread.id, time, minutes, window.used_percent, resets))
+            batch.limits.append(_limit((thread.id, time, minutes, window.used_percent, resets)))
