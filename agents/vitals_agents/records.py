@@ -1,15 +1,15 @@
 """The JSON records that agent hosts write for themselves. Their fields come and go between releases."""
 
-import json
 import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-Record = Mapping[str, Any]
+from vitals_core.files import read_text
+from vitals_core.jsonfile import MAX_MIB, parse_json
+from vitals_core.times import YEAR_9999
 
-MAX_BYTES = 32 << 20
-_YEAR_9999 = 253_370_000_000
+Record = Mapping[str, Any]
 
 
 def read_object(path: Path) -> Record:
@@ -25,18 +25,10 @@ def read_object(path: Path) -> Record:
 
 
 def _parse(path: Path) -> Record:
-    if path.stat().st_size > MAX_BYTES:
-        raise ValueError(f"it is larger than {MAX_BYTES >> 20} MiB")
-    if not path.is_file():
-        raise ValueError("it is not a regular file")
-    try:
-        value = json.loads(path.read_bytes())
-    except json.JSONDecodeError as error:
-        raise ValueError(f"line {error.lineno}: not valid JSON: {error.msg}") from None
-    except UnicodeDecodeError:
-        raise ValueError("it is not UTF-8 text; save it as UTF-8") from None
-    except RecursionError:
-        raise ValueError("its values are nested too deeply") from None
+    source = read_text(path, MAX_MIB)
+    value, extras = parse_json(source)
+    if extras or not source.strip():
+        raise ValueError(f"line {min(extras.values(), default=1)}: not valid JSON")
     if not isinstance(value, dict):
         raise ValueError("it does not hold a JSON object")
     return value
@@ -55,7 +47,7 @@ def part(record: Record, key: str) -> Record:
 def number(record: Record, key: str) -> float | None:
     """A positive number of a size that a time can have."""
     value = record.get(key)
-    return value if isinstance(value, int | float) and 0 < value < _YEAR_9999 * 1000 else None
+    return value if isinstance(value, int | float) and 0 < value < YEAR_9999 * 1000 else None
 
 
 def moment(record: Record, key: str) -> float | None:

@@ -1,7 +1,7 @@
 """The user's settings. No file is needed, and a setting that is wrong falls back to its default."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from vitals_core import paths
@@ -11,6 +11,9 @@ from vitals_core.times import parse_duration
 from vitals_core.tomlfile import line_of, read_toml
 
 Value = TypeVar("Value")
+
+# Finding a problem's line and the key that was meant is slow, and the gate loads this file.
+_MOST_PROBLEMS = 20
 
 
 class Config(NamedTuple):
@@ -117,14 +120,14 @@ def load() -> Config:
 def entries(section: str, parse: Callable[[str, Any], Value]) -> tuple[dict[str, Value], list[str]]:
     """The keys of an open section, and what is wrong with any. `parse` refuses with ValueError."""
     document, text, _ = _document()
-    values, problems = {}, []
+    values, faults = {}, []
     for heading, table in document.items():
         for name, value in table.items() if heading.lower() == section and isinstance(table, dict) else ():
             try:
                 values[name] = parse(name, value)
             except ValueError as error:
-                problems.append(shown(_problem(text, [section, name], error)))
-    return values, problems
+                faults.append(([section, name], error))
+    return values, [shown(problem) for problem in _problems(text, faults)]
 
 
 def _document() -> tuple[dict[str, Any], str, list[str]]:
@@ -135,19 +138,23 @@ def _document() -> tuple[dict[str, Any], str, list[str]]:
         return {}, "", [f"{paths.tilde(path)}: {cause(error)}; using the defaults"]
 
 
-def _problem(text: str, key: list[str], error: ValueError) -> str:
-    where = f"{paths.tilde(paths.config_file())}, line {line_of(text, key)}"
-    return f"{where}: {'.'.join(key)}: {error}; ignoring it"
+def _problems(text: str, faults: Sequence[tuple[list[str], ValueError]]) -> Iterator[str]:
+    path = paths.tilde(paths.config_file())
+    for key, error in faults[:_MOST_PROBLEMS]:
+        yield f"{path}, line {line_of(text, key)}: {'.'.join(key)}: {error}; ignoring it"
+    if faults[_MOST_PROBLEMS:]:
+        yield f"{path}: {len(faults) - _MOST_PROBLEMS:,} more of its settings are wrong; ignoring them"
 
 
 def _from_file() -> tuple[dict[str, Any], list[str]]:
     document, text, problems = _document()
     values: dict[str, Any] = {}
     seen = set()
+    faults: list[tuple[list[str], ValueError]] = []
     for key, value in _flattened(document):
         try:
             if key not in KEYS:
-                raise ValueError(_unknown(key))
+                raise ValueError(_unknown(key) if len(faults) < _MOST_PROBLEMS else "")
             # TOML lets `window` and `Window` stand side by side, but here they are one key.
             if key in seen:
                 values.pop(key, None)
@@ -155,8 +162,8 @@ def _from_file() -> tuple[dict[str, Any], list[str]]:
             seen.add(key)
             values[key] = KEYS[key](value)
         except ValueError as error:
-            problems.append(_problem(text, key.split("."), error))
-    return values, problems
+            faults.append((key.split("."), error))
+    return values, [*problems, *_problems(text, faults)]
 
 
 def _flattened(document: Mapping[str, Any]) -> Iterator[tuple[str, object]]:

@@ -1,7 +1,8 @@
 """Dates and zones as people type them."""
 
 import re
-from datetime import datetime, timedelta, tzinfo
+import time
+from datetime import datetime, timedelta, timezone, tzinfo
 
 from vitals_core.times import parse_duration
 
@@ -13,15 +14,15 @@ _DEFAULTS = (datetime(2000, 1, 1, 0, 0), datetime(2004, 3, 2, 1, 1))
 
 def zone_named(name: str | None) -> tzinfo:
     """None is the machine's zone."""
+    if name is None or name.strip().lower() == "local":
+        from dateutil import tz
+
+        return tz.tzlocal()
     import zoneinfo
 
-    from dateutil import tz
-
-    if name is None or name.strip().lower() == "local":
-        return tz.tzlocal()
     try:
         return zoneinfo.ZoneInfo(name.strip())
-    except (ValueError, OSError, KeyError):
+    except (ValueError, OSError, KeyError, RecursionError):
         known = {zone.lower(): zone for zone in zoneinfo.available_timezones()}
     if spelled := known.get(name.strip().lower().replace(" ", "_")):
         return zoneinfo.ZoneInfo(spelled)
@@ -49,6 +50,19 @@ def stretch(text: str, now: float, zone: tzinfo) -> tuple[float, float]:
         raise ValueError(_EXAMPLES) from None
 
 
+class _UnknownZone(ValueError):
+    pass
+
+
+def _offset(name: str | None, seconds: int | None) -> tzinfo | None:
+    """Left to itself, dateutil drops a name such as PST and gives the hour in local time."""
+    if seconds is None and name in time.tzname:
+        seconds = -(time.timezone if name == time.tzname[0] else time.altzone)
+    if seconds is None and name:
+        raise _UnknownZone(f"it is not clear which time zone {name} is; write an offset such as -08:00")
+    return None if seconds is None else timezone(timedelta(seconds=seconds))
+
+
 def _calendar_stretch(text: str, today: datetime) -> tuple[float, float]:
     from dateutil import parser
     from dateutil.relativedelta import relativedelta
@@ -56,9 +70,11 @@ def _calendar_stretch(text: str, today: datetime) -> tuple[float, float]:
     try:
         if text.isdecimal() and len(text) not in (4, 8):
             raise ValueError(text)
-        first, other = (parser.parse(text.upper(), default=default) for default in _DEFAULTS)
-        day_first = parser.parse(text.upper(), default=_DEFAULTS[0], dayfirst=True)
-    except ValueError:
+        first, other = (parser.parse(text.upper(), default=default, tzinfos=_offset) for default in _DEFAULTS)
+        day_first = parser.parse(text.upper(), default=_DEFAULTS[0], dayfirst=True, tzinfos=_offset)
+    except _UnknownZone:
+        raise
+    except (ValueError, ArithmeticError):
         raise ValueError(_EXAMPLES) from None
     if day_first != first and not re.match(r"\d{4}", text):
         raise ValueError(f"it could be {first:%-d %B} or {day_first:%-d %B}; write it as YYYY-MM-DD")

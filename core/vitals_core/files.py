@@ -1,12 +1,40 @@
-"""Writes that a crash cannot leave half done."""
+"""Reads that always end, and writes that a crash cannot leave half done."""
 
 import contextlib
 import json
 import os
+import stat
 from pathlib import Path
 from typing import Any
 
 TEMPORARY_PREFIX = ".vitals-tmp-"
+
+
+def regular_size(path: str | Path) -> int:
+    """Raises ValueError for a FIFO, which would wait for ever, a device, which may not end, or a folder."""
+    status = os.stat(path)
+    if not stat.S_ISREG(status.st_mode):
+        raise ValueError("it is not a regular file")
+    return status.st_size
+
+
+def read_bytes(path: str | Path, most_mib: int) -> bytes:
+    """Someone else's file. Raises OSError, or ValueError with the cause."""
+    return _within_limit(path, most_mib).read_bytes()
+
+
+def read_text(path: str | Path, most_mib: int, errors: str = "strict") -> str:
+    """As `read_bytes`, without a BOM and with every line end as a newline."""
+    try:
+        return _within_limit(path, most_mib).read_text("utf-8-sig", errors)
+    except UnicodeDecodeError:
+        raise ValueError("it is not UTF-8 text; save it as UTF-8") from None
+
+
+def _within_limit(path: str | Path, most_mib: int) -> Path:
+    if regular_size(path) > most_mib << 20:
+        raise ValueError(f"it is larger than {most_mib} MiB")
+    return Path(path)
 
 
 def make_private_dir(path: Path) -> None:

@@ -43,3 +43,8 @@ def tilde(path: str | Path) -> str:
     """The path as a person would write it."""
     text, prefix = str(path), str(home())
     return "~" + text[len(prefix) :] if text == prefix or text.startswith(prefix + "/") else text
+
+
+def is_within(path: str, folder: str) -> bool:
+    """By spelling alone: links are not followed."""
+    return f"{path}/".startswith(folder.rstrip("/") + "/")

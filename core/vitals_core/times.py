@@ -3,6 +3,9 @@
 import re
 import time
 
+YEAR_9999 = 253_370_000_000
+"""No later moment can be written as a date."""
+
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _UNIT = r"s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?"
 _NUMBER = r"\d{1,12}(?:\.\d+)?"

@@ -1,23 +1,19 @@
 """Read a TOML file that a person wrote, and point at the line of a key in it."""
 
+import functools
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-MAX_BYTES = 1 << 20
+from vitals_core.files import read_text
+
+MAX_MIB = 1
 
 
 def read_toml(path: Path) -> tuple[dict[str, Any], str]:
     """The file's values and its text. Raises OSError, or ValueError with the cause and the line."""
-    if path.stat().st_size > MAX_BYTES:
-        raise ValueError("it is larger than 1 MiB")
-    if not path.is_file():
-        raise ValueError("it is not a regular file")
-    try:
-        text = path.read_text("utf-8-sig")
-    except UnicodeDecodeError:
-        raise ValueError("it is not UTF-8 text; save it as UTF-8") from None
+    text = read_text(path, MAX_MIB)
     import tomli
 
     try:
@@ -45,12 +41,21 @@ def line_of(text: str, key: Sequence[str]) -> int:
     """The line that sets `key`, or else the line of the nearest table that holds it."""
     wanted = ".".join(key).lower().split(".")
     best, best_depth = 1, 0
-    for number, parts in _keys(text):
-        here = ".".join(parts).split(".")
+    for number, here in _keys_by_table(text).get(wanted[0], ()):
         depth = min(len(here), len(wanted))
         if depth > best_depth and here[:depth] == wanted[:depth]:
             best, best_depth = number, depth
     return best
+
+
+@functools.lru_cache(maxsize=1)
+def _keys_by_table(text: str) -> dict[str, list[tuple[int, list[str]]]]:
+    """Kept, because a file with many mistakes is asked about once for each."""
+    tables: dict[str, list[tuple[int, list[str]]]] = {}
+    for number, parts in _keys(text):
+        name = ".".join(parts).split(".")
+        tables.setdefault(name[0], []).append((number, name))
+    return tables
 
 
 def _keys(text: str) -> Iterator[tuple[int, list[str]]]:

@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 from vitals_agents.hosts import HOSTS
 from vitals_agents.inventory import documents
+from vitals_core.files import read_text
 from vitals_core.redact import MASK, is_secret_name, redact, redact_argv
 
 # A shorter value, such as "1" or "true", is everywhere and gives nothing away.
@@ -92,7 +93,7 @@ def of_machine(project: str | None) -> Secrets:
         for name in os.listdir(project) if project else ():
             if ".env" in name and files_named(name):
                 with suppress(OSError, ValueError):
-                    secrets.learn(documents.read_text(os.path.join(project or "", name), 1, "replace"))
+                    secrets.learn(read_text(os.path.join(project or "", name), 1, "replace"))
     return secrets
 
 

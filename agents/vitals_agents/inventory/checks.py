@@ -4,7 +4,6 @@ Nothing is started, no `.env` file is opened and no address is contacted.
 """
 
 import contextlib
-import json
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -12,11 +11,13 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from vitals_agents.hosts import by_name
+from vitals_agents.inventory.documents import table
 from vitals_agents.inventory.launch import expanded, host_variables, launch_of
 from vitals_agents.inventory.masking import masker
 from vitals_agents.inventory.model import Server
 from vitals_agents.inventory.runnable import check_server
 from vitals_agents.inventory.wording import about_a_host, listed, typeable, typed
+from vitals_core.jsonfile import read_json
 from vitals_core.paths import home
 from vitals_core.redact import is_secret_name, redact_argv, shown
 
@@ -149,6 +150,6 @@ def _claude_settings_variables(project: str) -> set[str]:
     names: set[str] = set()
     for path in (host.locate(place.path, project) for place in host.hooks):
         # A file that cannot be read has a finding of its own.
-        with contextlib.suppress(OSError, ValueError, RecursionError, TypeError, KeyError):
-            names.update(json.loads(path.read_bytes())["env"] if path.is_file() else ())
+        with contextlib.suppress(OSError, ValueError):
+            names.update(table(read_json(path).value, "env"))
     return names

@@ -1,27 +1,20 @@
 """Read the hosts' files, each once. One that cannot be read becomes a fault that never quotes it."""
 
 import fnmatch
-import json
 import os
 import re
-import stat
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from vitals_agents.hosts import Host, Place
 from vitals_core.errors import cause
+from vitals_core.files import regular_size
 from vitals_core.inventory import Fault
+from vitals_core.jsonfile import read_json
 from vitals_core.tomlfile import read_toml
 
-# Claude Code keeps its history in `.claude.json`, which can reach tens of megabytes.
-MAX_JSON_MIB = 64
-
 Table = Mapping[str, Any]
-
-# A string or comment that is never closed runs to the end, which keeps the search linear.
-_STRING = r'"(?:[^"\\]++|\\.)*+"?'
-_COMMENT = r"//[^\r\n]*+|/\*.*?(?:\*/|\Z)"
 
 
 def table(value: object, *keys: str) -> Table:
@@ -42,42 +35,6 @@ def text(value: object) -> str:
 def is_passable(value: str) -> bool:
     """JSON can spell a NUL or half a surrogate pair, which no path or command line can hold."""
     return re.search(r"[\x00\ud800-\udfff]", value) is None
-
-
-def _size(path: str) -> int:
-    # Opening a FIFO would wait for ever.
-    status = os.stat(path)
-    if not stat.S_ISREG(status.st_mode):
-        raise ValueError("it is not a regular file")
-    return status.st_size
-
-
-def read_text(path: str, most_mib: int, errors: str = "strict") -> str:
-    """With every line end as a newline. Raises OSError or ValueError."""
-    if _size(path) > most_mib << 20:
-        raise ValueError(f"it is larger than {most_mib} MiB")
-    return Path(path).read_text("utf-8-sig", errors)
-
-
-def _parse_json(source: str, comments: bool, commas: bool) -> tuple[object, str, int]:
-    """The value, and what it has that the host does not accept, if anything, with the line."""
-    # Each pass keeps the lines where they were.
-    passes = (("comments", comments, _COMMENT), ("trailing commas", commas, r",(?=\s*+[\]}])"))
-    refused, line = "", 0
-    for feature, accepted, pattern in passes:
-        try:
-            return json.loads(source), refused, line
-        except json.JSONDecodeError as error:
-            plain = re.sub(
-                f"(?s)({_STRING})|{pattern}", lambda m: m[1] or " " + "\n" * m[0].count("\n"), source
-            )
-            if plain != source and not (accepted or refused):
-                refused, line = feature, error.lineno
-            source = plain
-    try:
-        return json.loads(source) if source.strip() else {}, refused, line
-    except json.JSONDecodeError as error:
-        raise ValueError(f"line {error.lineno}: not valid JSON ({error.msg.removesuffix(' at')})") from None
 
 
 def _parse_toml(path: str) -> object:
@@ -104,11 +61,7 @@ class Documents:
 
     def fault(self, path: str, why: str | Exception) -> None:
         """Only the first fault of a file is kept."""
-        if isinstance(why, UnicodeDecodeError):
-            why = "it is not UTF-8 text; save it as UTF-8"
-        elif isinstance(why, RecursionError):
-            why = "its values are nested too deeply"
-        elif isinstance(why, FileNotFoundError) and os.path.islink(path):
+        if isinstance(why, FileNotFoundError) and os.path.islink(path):
             why = "it is a link to something that does not exist"
         self._faults.setdefault(
             os.path.realpath(path), Fault(path, why if isinstance(why, str) else cause(why))
@@ -162,14 +115,13 @@ class Documents:
             if syntax == "toml":
                 value = _parse_toml(path)
             else:
-                lenient = syntax == "jsonc"
-                value, refused, line = _parse_json(
-                    read_text(path, MAX_JSON_MIB), lenient, lenient and host.trailing_commas
-                )
-                if refused:
-                    self._rejected.add((path, syntax))
-                    self.fault(path, f"line {line}: {host.title} accepts no {refused} in this file")
-        except (OSError, ValueError, RecursionError) as error:
+                value, extras = read_json(path)
+                accepted = {"comments": True, "trailing commas": host.trailing_commas}
+                for extra, line in extras.items():
+                    if not (syntax == "jsonc" and accepted[extra]):
+                        self._rejected.add((path, syntax))
+                        self.fault(path, f"line {line}: {host.title} accepts no {extra} in this file")
+        except (OSError, ValueError) as error:
             self.fault(path, error)
             return {}
         if not isinstance(value, dict):
@@ -179,7 +131,7 @@ class Documents:
     def size(self, path: str) -> int | None:
         """None, and a fault, for anything but a regular file."""
         try:
-            return _size(path)
+            return regular_size(path)
         except (OSError, ValueError) as error:
             self.fault(path, error)
             return None

@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator, Sequence
 
 from vitals_agents.hosts import HOSTS, Host, by_name
-from vitals_agents.inventory.documents import Documents, read_text
+from vitals_agents.inventory.documents import Documents
 from vitals_agents.inventory.model import Level, Skill
 from vitals_agents.inventory.switches import Switches
-from vitals_core.files import as_bytes
+from vitals_core.files import as_bytes, read_text
 
 MAX_SKILL_MIB = 1
 

@@ -6,11 +6,14 @@ Each notation is one module with the functions of `Notation`, imported on first 
 import importlib
 import time
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import Protocol, cast
 
 from vitals_core.inventory import Problem, Schedule
+from vitals_core.times import YEAR_9999
 
 _MODULES = {"cron": "cron", "calendar": "systemd", "rrule": "recurrence", "every": "interval"}
+_LONGEST = 2000
 _UNREADABLE = (ValueError, OverflowError)
 
 
@@ -26,6 +29,8 @@ class Notation(Protocol):
 
 
 def _notation(schedule: Schedule) -> Notation:
+    if len(schedule.expression) > _LONGEST:
+        raise ValueError(f"it is longer than {_LONGEST:,} characters")
     return cast(Notation, importlib.import_module(f"{__name__}.{_MODULES[schedule.kind]}"))
 
 
@@ -54,7 +59,8 @@ def upcoming(schedule: Schedule, after: float, anchor: float | None = None) -> I
     if schedule.kind == "event":
         return
     try:
-        yield from _notation(schedule).upcoming(schedule, after, anchor)
+        moments = _notation(schedule).upcoming(schedule, after, anchor)
+        yield from takewhile(lambda moment: moment < YEAR_9999, moments)
     except _UNREADABLE:
         return
 

@@ -12,7 +12,7 @@ def zone_named(name: str | None) -> tzinfo | None:
 
     try:
         return ZoneInfo(name.removeprefix(":"))
-    except (KeyError, ValueError, OSError):
+    except (KeyError, ValueError, OSError, RecursionError):  # It imports each folder of the name.
         raise ValueError(f"there is no time zone {name}") from None
 
 

@@ -72,7 +72,9 @@ def parsed(expression: str) -> Entry:
 
 
 def _values(text: str, field: _Field) -> list[int]:
-    text = re.sub(r"(\w*)~(\w*)", lambda ends: f"{ends[1] or field.low}-{ends[2] or field.high}", text)
+    text = re.sub(
+        r"(?<!\w)(\w*+)~(\w*)", lambda ends: f"{ends[1] or field.low}-{ends[2] or field.high}", text
+    )
     values: set[int] = set()
     for term in text.split(","):
         match = re.match(_TERM, term)

@@ -1,6 +1,5 @@
 """A project's files, each folder listed once however many imports ask about it."""
 
-import json
 import os
 import re
 from collections import deque
@@ -10,15 +9,14 @@ from typing import Any
 
 import tomli
 
-from vitals_agents.inventory.documents import read_text
+from vitals_core.files import read_text
+from vitals_core.jsonfile import parse_json
 
 _SOURCE_MIB = 1
 _MANIFEST_MIB = 32
 _MOST_FOLDERS = 10_000
 _NOT_SOURCE = frozenset({"node_modules", "__pycache__", "site-packages"})
 _HIDDEN_SOURCE = frozenset({".github", ".ci", ".devcontainer", ".storybook"})
-_JSON_EXTRAS = re.compile(r'("(?:[^"\\\n]|\\.)*+")|//[^\n]*|/\*.*?(?:\*/|\Z)', re.S)
-_LAST_COMMAS = re.compile(r'("(?:[^"\\\n]|\\.)*+")|,(?=\s*[]}])')
 
 
 class CannotTell(Exception):
@@ -44,10 +42,9 @@ def text_of(path: Path) -> str:
 
 def json_of(path: Path) -> dict[str, Any]:
     """JSON with the comments and last commas that tsconfig allows."""
-    text = _LAST_COMMAS.sub(r"\1", _JSON_EXTRAS.sub(r"\1", text_of(path)))
     try:
-        return table(json.loads(text.strip() or "{}"))
-    except (ValueError, RecursionError) as error:
+        return table(parse_json(text_of(path)).value)
+    except ValueError as error:
         raise CannotTell(path) from error
 
 

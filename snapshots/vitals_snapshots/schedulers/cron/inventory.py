@@ -12,6 +12,7 @@ from vitals_snapshots.schedulers.cron import SYSTEM, checks, comments, dialect, 
 
 _BOM = "\ufeff"
 _NAME_WIDTH = 40
+_MOST_LINES = 20_000
 
 
 def items(source: Source, *, stock: bool) -> Found:
@@ -44,6 +45,9 @@ def _followed(source: Source) -> tuple[dict[str, File], list[Fault]]:
             faults.append(
                 Fault(path, "it holds NUL bytes, as binary and UTF-16 files do; cron needs plain text")
             )
+    for path in [path for path, file in files.items() if file.data.count(b"\n") > _MOST_LINES]:
+        del files[path]
+        faults.append(Fault(path, f"it has more than {_MOST_LINES:,} lines, so its jobs are not listed"))
     for path, file in files.items():
         if b"\r" in file.data.strip() and b"\n" not in file.data.strip():
             faults.append(Fault(path, "its lines end in carriage returns alone, so cron sees only one line"))

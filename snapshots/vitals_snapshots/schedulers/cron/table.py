@@ -1,11 +1,14 @@
 """The lines of a crontab, read as cron reads them."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from vitals_core.files import as_text
 
+# Each job has its own copy of them.
+_MOST_VARIABLES = 500
 _VARIABLE = r"""[ \t]*("[^"]*"|'[^']*'|[^\s=]+)[ \t]*=[ \t]*(.*)"""
 _BLANKS = r"[ \t]+"
 
@@ -38,7 +41,9 @@ def jobs(data: bytes, *, with_user: bool = False) -> list[Job]:
         if not line.strip() or is_comment(line):
             continue
         if "=" in line and (setting := re.fullmatch(_VARIABLE, line)):
-            variables = {**variables, _unquoted(setting[1]): _unquoted(setting[2].rstrip(" \t\r"))}
+            name = _unquoted(setting[1])
+            if len(variables) < _MOST_VARIABLES or name in variables:
+                variables = {**variables, name: _unquoted(setting[2].rstrip(" \t\r"))}
             continue
         fields = 1 if line.lstrip().startswith("@") else 5
         words = re.split(_BLANKS, line.lstrip(" \t"), maxsplit=fields + with_user)
@@ -57,13 +62,13 @@ def removed_jobs(old: bytes, new: bytes, *, with_user: bool = False) -> list[Job
     old_jobs, new_jobs = jobs(old, with_user=with_user), jobs(new, with_user=with_user)
     had = {_identity(job) for job in old_jobs}
     has = {_identity(job) for job in new_jobs}
-    arrivals = [command for _, command in has - had]
+    arrivals = Counter(command for _, command in has - had)
     removed = []
     for job in old_jobs:
         if _identity(job) in has:
             continue
-        if job.command.strip() in arrivals:
-            arrivals.remove(job.command.strip())
+        if arrivals[job.command.strip()]:
+            arrivals[job.command.strip()] -= 1
         else:
             removed.append(job)
     return removed

@@ -13,6 +13,8 @@ from vitals_snapshots.schedulers.systemd.environment import Environment
 from vitals_snapshots.schedulers.systemd.expansion import UNKNOWN, Rejected, Word
 from vitals_snapshots.schedulers.systemd.unitfile import UnitFile
 
+_MOST_SETTINGS = 1000
+_MOST_COMMANDS = 200
 _KEYS = (
     "ExecCondition",
     "ExecStartPre",
@@ -47,6 +49,8 @@ def judge(
     settings: UnitFile, specifiers: Mapping[str, str], inherited: Mapping[str, str], is_system: bool
 ) -> Verdict:
     """`inherited` is the manager's environment, as far as it is known."""
+    if len(settings.settings) > _MOST_SETTINGS:
+        return Verdict(unknowns=[f"it was not checked, as it has more than {_MOST_SETTINGS:,} settings"])
     environment = Environment(settings, specifiers, inherited, is_system)
     faults: list[Problem] = []
     commands: list[_Command] = []
@@ -63,8 +67,10 @@ def judge(
     if view := next((key for key in _OWN_VIEW if settings.values("Service", key)), None):
         return Verdict(faults, [f"with {view}= it sees other files than vitals does"])
     problems, unknowns = environment.problems, environment.unknowns
+    if commands[_MOST_COMMANDS:]:
+        unknowns.append(f"it was not checked past its first {_MOST_COMMANDS} commands")
     scripts: list[str] = []
-    for index, command in enumerate(commands):
+    for index, command in enumerate(commands[:_MOST_COMMANDS]):
         checked = _check(command, environment)
         scripts += checked.scripts
         if "-" in command.prefixes:

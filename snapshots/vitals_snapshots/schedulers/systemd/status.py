@@ -6,6 +6,7 @@ import time
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 
+from vitals_core import processes
 from vitals_core.files import as_text
 from vitals_shims.real import ask
 from vitals_snapshots.schedulers.systemd import folders
@@ -44,8 +45,8 @@ def next_run(timer: Properties) -> float | None:
     times = [float(timer.get("NextElapseUSecRealtime", 0))]
     if since_boot := float(timer.get("NextElapseUSecMonotonic", 0)):
         # A timer that wakes the machine counts the time spent asleep.
-        clock = time.CLOCK_BOOTTIME if timer.get("WakeSystem") == "yes" else time.CLOCK_MONOTONIC
-        times.append(time.time() + since_boot - time.clock_gettime(clock))
+        now = processes.clock() if timer.get("WakeSystem") == "yes" else time.monotonic()
+        times.append(time.time() + since_boot - now)
     return min(filter(None, times), default=None)
 
 
