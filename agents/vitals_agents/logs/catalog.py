@@ -9,7 +9,7 @@ from vitals_agents.hosts import HOSTS
 from vitals_agents.logs import places, settings
 from vitals_agents.logs.reader import Reader
 
-_BUILT_IN = {host.name: host for host in HOSTS}
+_BUILT_IN = {host.name: host for host in HOSTS if host.name in places.OF}
 _WITHOUT_USAGE = ("cursor",)
 
 

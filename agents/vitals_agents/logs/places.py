@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vitals_agents import hosts
+from vitals_core.files import read_text
 from vitals_core.paths import home, xdg_data
 
 CODEX_FOLDERS = ("sessions", "archived_sessions")
@@ -84,7 +85,7 @@ def _opencode_wants(path: str) -> bool:
 
 def _pi_roots(extra: Sequence[Path]) -> list[Path]:
     try:
-        chosen = json.loads((_folder("pi") / "settings.json").read_text("utf-8-sig", "replace"))["sessionDir"]
+        chosen = json.loads(read_text(_folder("pi") / "settings.json", 1, "replace"))["sessionDir"]
     except (OSError, ValueError, LookupError, TypeError, RecursionError):
         chosen = ""
     named = (os.environ.get("PI_CODING_AGENT_SESSION_DIR", ""), str(chosen))

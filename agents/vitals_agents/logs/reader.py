@@ -1,8 +1,8 @@
 """What the module of each host's log reader offers. It is named after the host, with `_` for `-`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, BinaryIO, Protocol
 
 from vitals_agents.logs.records import Batch
 
@@ -11,6 +11,14 @@ State = dict[str, Any]
 
 Lines = Iterable[tuple[int, bytes]]
 """Whole lines that are not blank, each with its offset. No BOM; the line end may still be there."""
+
+WHOLE_MIB = 256
+"""The most for a log that has to be decoded in one piece."""
+
+
+def bounded_lines(file: BinaryIO) -> Iterator[bytes]:
+    """For searching a neighbouring log. A line longer than any real one comes in parts."""
+    return iter(lambda: file.readline(64 << 20), b"")
 
 
 class Reader(Protocol):

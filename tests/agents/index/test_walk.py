@@ -33,7 +33,7 @@ def test_opencode_s_snapshots_and_the_neighbours_of_its_database_are_left_alone(
 
 
 def test_finding_nothing_new_imports_no_reader(home):
-    assert set(places.OF) == {host.name for host in HOSTS}
+    assert set(places.OF) <= {host.name for host in HOSTS}
     touched(home / ".codex/sessions/a.jsonl")
     script = (
         "import sys; from vitals_agents.index import database, update; update.catch_up(database.connect()); "

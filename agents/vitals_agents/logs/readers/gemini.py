@@ -9,9 +9,10 @@ import msgspec
 
 from vitals_agents.logs import places, tool_use
 from vitals_agents.logs.decoding import decoded, key, moment, tokens
-from vitals_agents.logs.reader import Lines, State
+from vitals_agents.logs.reader import WHOLE_MIB, Lines, State
 from vitals_agents.logs.records import Batch, CallKind, Mark, MarkKind, Outcome, Request, Session
 from vitals_agents.logs.tool_use import Site, field, text_of
+from vitals_core.files import read_bytes, read_text
 
 
 class _Tokens(msgspec.Struct):
@@ -81,7 +82,7 @@ def read(path: str, lines: Lines, state: State, batch: Batch) -> None:
 
 
 def read_whole(path: str, state: State, batch: Batch) -> None:
-    chat = decoded(_ROW, Path(path).read_text("utf-8-sig", "replace").encode())
+    chat = decoded(_ROW, read_text(path, WHOLE_MIB, "replace").encode())
     if chat is None:
         raise ValueError("not a Gemini chat in JSON")
     _add_row(Path(path), chat, 0, {}, batch)
@@ -102,12 +103,12 @@ def _add_row(path: Path, row: _Row, offset: int, state: State, batch: Batch) -> 
 def _project(folder: Path, digest: str | None) -> str | None:
     """Older releases name the folder by a hash of the project, which the registry may still list."""
     try:
-        return (folder / ".project_root").read_text("utf-8-sig", "replace").strip() or None
-    except OSError:
+        return read_text(folder / ".project_root", 1, "replace").strip() or None
+    except (OSError, ValueError):
         pass
     try:
-        registry = decoded(_PROJECTS, (folder.parent.parent / "projects.json").read_bytes()) or {}
-    except OSError:
+        registry = decoded(_PROJECTS, read_bytes(folder.parent.parent / "projects.json", 64)) or {}
+    except (OSError, ValueError):
         return None
     for project, slug in registry.get("projects", {}).items():
         if slug == folder.name or hashlib.sha256(project.encode()).hexdigest() == digest:

@@ -8,7 +8,9 @@ from contextlib import suppress
 from typing import Any
 
 from vitals_agents.logs.decoding import moment
+from vitals_agents.logs.reader import bounded_lines
 from vitals_agents.logs.readers.claude_code.rows import fields, word
+from vitals_core.files import regular_size
 
 _STAMP = re.compile(rb'"timestamp": ?"([^"]{10,40})"')
 _TAIL = 16_384
@@ -23,9 +25,11 @@ def owner(path: str) -> tuple[str, str | None]:
 
 
 def tail(path: str, size: int = _TAIL) -> bytes:
-    with suppress(OSError), open(path, "rb") as file:
-        file.seek(max(0, file.seek(0, os.SEEK_END) - size))
-        return file.read(size)
+    with suppress(OSError, ValueError):
+        start = max(0, regular_size(path) - size)
+        with open(path, "rb") as file:
+            file.seek(start)
+            return file.read(size)
     return b""
 
 
@@ -54,7 +58,7 @@ def spawner(path: str, details: dict[str, Any]) -> str | None:
     for sibling in sorted(glob.glob(glob.escape(os.path.dirname(path)) + "/agent-*.jsonl")):
         if sibling != path and os.path.isfile(sibling) and not os.path.islink(sibling):
             with suppress(OSError), open(sibling, "rb") as file:
-                if any(map(made.search, file)):
+                if any(map(made.search, bounded_lines(file))):
                     return owner(sibling)[1]
     return None
 

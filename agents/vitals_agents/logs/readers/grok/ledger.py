@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from vitals_agents.logs import decoding, loose
-from vitals_agents.logs.reader import State
+from vitals_agents.logs.reader import WHOLE_MIB, State, bounded_lines
 from vitals_agents.logs.readers.grok import turns, updates
 from vitals_agents.logs.records import Batch
+from vitals_core.files import read_bytes
 
 
 def read(file: Path, state: State, batch: Batch) -> None:
-    ledger = loose.parsed(file.read_bytes().removeprefix(b"\xef\xbb\xbf"))
+    ledger = loose.parsed(read_bytes(file, WHOLE_MIB).removeprefix(b"\xef\xbb\xbf"))
     if not isinstance(ledger, dict):
         raise ValueError("it is not a JSON object")
     owner = turns.owner_of(file.parent)
@@ -34,7 +35,7 @@ def _counted_from_updates(file: Path, owner: turns.Owner) -> Iterator[int]:
     if not loose.is_plain_file(file):
         return
     with file.open("rb") as lines:
-        for line in lines:
+        for line in bounded_lines(lines):
             if b"turn_completed" in line:
                 update = updates.update_of(loose.fields(loose.parsed(line.removeprefix(b"\xef\xbb\xbf"))))
                 yield from updates.superseded(update, owner)
