@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from vitals_agents.findings import attention, sessions
+from vitals_agents.findings import sessions
+from vitals_agents.findings.sessions import attention
 
 LONGEST_PERIOD = 14 * 86400
 FEWEST = 5

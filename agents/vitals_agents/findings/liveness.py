@@ -175,5 +175,5 @@ def _holdings(pid: int) -> tuple[str | None, list[str]]:
         try:
             process = psutil.Process(pid)
             return process.cwd(), [file.path for file in process.open_files()]
-        except psutil.Error:
+        except processes.psutil_errors():
             return None, []

@@ -6,7 +6,7 @@ from typing import Any
 
 from vitals.reports import approvals, inventory
 from vitals.reports.inventory import Inventory
-from vitals_agents.findings.attention import WAITING_FOR
+from vitals_agents.findings.sessions.attention import WAITING_FOR
 from vitals_core.inventory import Item
 from vitals_core.redact import shown
 

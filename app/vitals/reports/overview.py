@@ -8,7 +8,7 @@ from itertools import takewhile
 from typing import Any
 
 from vitals.reports import cost, inventory
-from vitals_agents.findings.attention import UNDECIDED
+from vitals_agents.findings.sessions.attention import UNDECIDED
 from vitals_agents.index import usage
 from vitals_agents.logs import catalog
 from vitals_core.inventory import Item

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 from vitals.reports.needs import Need
 from vitals_agents import transcripts
-from vitals_agents.findings import attention, sessions
+from vitals_agents.findings import sessions
+from vitals_agents.findings.sessions import attention
 from vitals_core.errors import VitalsError
 from vitals_core.paths import tilde
 from vitals_core.redact import shown

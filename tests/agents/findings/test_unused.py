@@ -44,9 +44,13 @@ def session(name, hours, *tools, extra=(), agent=None):
     return write(f".claude/projects/p/{name}{f'/subagents/agent-{agent}' if agent else ''}.jsonl", text)
 
 
+def compared(seconds):
+    return capabilities.comparison(capabilities.observe(configured(str(Path.home())), seconds))["rows"]
+
+
 def cells(seconds=20):
-    grid = capabilities.grid(capabilities.observe(configured(str(Path.home())), seconds))
-    return {cell["name"]: cell for cell in grid["cells"] if cell["host"] == "claude-code"}
+    rows = compared(seconds)
+    return {row["name"]: row["cells"]["claude-code"] for row in rows if "claude-code" in row["cells"]}
 
 
 def counts(cell):
@@ -159,5 +163,5 @@ def test_real_logs():
     shutil.copytree(SHARED / "hosts/samples/claude-code/projects", Path.home() / ".claude/projects")
     servers("vitals")
     write(".claude/skills/vitals/SKILL.md", "")
-    found = capabilities.grid(capabilities.observe(configured(str(Path.home())), 20))["cells"]
+    found = [cell for row in compared(20) for cell in row["cells"].values()]
     assert [0 < cell["numerator"] < cell["denominator"] for cell in found] == [True, True]

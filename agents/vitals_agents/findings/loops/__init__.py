@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from vitals_agents.findings.loops import rules
-from vitals_agents.findings.loops.rules import Run, Step, Story
+from vitals_agents.findings.loops.story import Run, Step, Story
 from vitals_agents.index import prices
 from vitals_core import config
 

@@ -5,55 +5,16 @@ Each call belongs to at most one loop. Text is asked for only once order and dig
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterator
 from functools import cache
-from itertools import compress, groupby, pairwise
+from itertools import pairwise
 from operator import attrgetter
-from typing import NamedTuple
 
-from vitals_agents.findings.loops import signs
+from vitals_agents.findings.loops import excuses, signs
+from vitals_agents.findings.loops.story import FAILED, Run, Step, Story, between, is_change, runs, stretches
 from vitals_core.config import Config
 
-MOST_CALLS_BETWEEN = 15
-_LONGEST_PAUSE = 3600
-_POLLING_PAUSE = 25
-_FAILED = ("failed", "denied")
 _MOST_RESULTS_IN_A_CYCLE = 3
-
-
-class Step(NamedTuple):
-    """A call and its result. `outcome` is None where the log holds no result."""
-
-    place: int
-    key: int
-    time: float
-    tool: str
-    kind: str
-    digest: int
-    shape: int
-    target: str | None
-    old: int | None
-    new: int | None
-    request: int | None
-    ended: float
-    outcome: str | None
-    result: int | None
-
-    @property
-    def failed(self) -> bool:
-        return self.outcome in _FAILED
-
-
-Run = list[Step]
-
-
-class Story(NamedTuple):
-    """`given` and `returned` are empty once the log is gone. `prompts` are the times that a person spoke."""
-
-    steps: Run
-    prompts: Sequence[float]
-    given: Callable[[int], str]
-    returned: Callable[[int], str]
 
 
 def loops(story: Story, limits: Config) -> Iterator[tuple[str, Run]]:
@@ -78,45 +39,15 @@ def loops(story: Story, limits: Config) -> Iterator[tuple[str, Run]]:
             free = [step for step in free if step.key not in taken]
 
 
-def _runs(steps: Iterable[Step], by: Callable[[Step], Hashable], least: int) -> Iterator[Run]:
-    """Calls that are alike and follow one another closely."""
-    steps = list(steps)
-    keys = list(map(by, steps))
-    # Most calls are like no other, and counting sets those aside far faster than grouping does.
-    groups: dict[Hashable, Run] = {key: [] for key, times in Counter(keys).items() if times >= least}
-    for key, step in compress(zip(keys, steps, strict=True), map(groups.__contains__, keys)):
-        groups[key].append(step)
-    for group in groups.values():
-        cuts = [
-            at
-            for at, (earlier, later) in enumerate(pairwise(group), 1)
-            if later.place - earlier.place > MOST_CALLS_BETWEEN + 1
-            or later.time - earlier.ended > _LONGEST_PAUSE
-        ]
-        yield from (group[a:b] for a, b in pairwise([0, *cuts, len(group)]) if b - a >= least)
-
-
-def _stretches(run: Run, by: Callable[[Step], Hashable], least: int) -> list[Run]:
-    return [stretch for _, same in groupby(run, by) if len(stretch := list(same)) >= least]
-
-
-def _between(story: Story, run: Run) -> list[Run]:
-    return [story.steps[a.place + 1 : b.place] for a, b in pairwise(run)]
-
-
-def _is_change(step: Step) -> bool:
-    return step.kind == "edit" and not step.failed
-
-
 def _reverts(story: Story, free: Run, limits: Config) -> Iterator[tuple[str, Run]]:
     least = limits.loops_reverts
-    for edits in _runs(filter(_is_change, free), attrgetter("target"), least):
+    for edits in runs(filter(is_change, free), attrgetter("target"), least):
         olds, news = {step.old for step in edits}, {step.new for step in edits}
         times = Counter(step.digest for step in edits)
         undone = [
             s for s in edits if times[s.digest] > 1 and (not s.old or (s.old in news and s.new in olds))
         ]
-        for run in _runs(undone, attrgetter("target"), least):
+        for run in runs(undone, attrgetter("target"), least):
             flips = sum(a.digest != b.digest and (not b.old or a.new == b.old) for a, b in pairwise(run))
             if flips >= least - 1 and len({step.digest for step in run}) <= max(2, len(run) // 3):
                 yield "edit_and_revert", run
@@ -124,15 +55,15 @@ def _reverts(story: Story, free: Run, limits: Config) -> Iterator[tuple[str, Run
 
 def _failed_edits(story: Story, free: Run, limits: Config) -> Iterator[tuple[str, Run]]:
     edits = (step for step in free if step.kind == "edit")
-    for run in _runs(edits, attrgetter("target"), limits.loops_edits):
-        for stretch in _stretches(run, attrgetter("failed"), limits.loops_edits):
+    for run in runs(edits, attrgetter("target"), limits.loops_edits):
+        for stretch in stretches(run, attrgetter("failed"), limits.loops_edits):
             if stretch[0].failed:
                 yield "same_edit" if _are_identical(stretch) else "similar_edits", stretch
 
 
 def _same_edits(story: Story, free: Run, limits: Config) -> Iterator[tuple[str, Run]]:
     edits = (step for step in free if step.kind == "edit")
-    for run in _runs(edits, attrgetter("digest", "failed"), limits.loops_edits):
+    for run in runs(edits, attrgetter("digest", "failed"), limits.loops_edits):
         # A patch's digest leaves out its context, so one line added in many places has one digest.
         if run[0].failed or len({story.given(step.key) for step in run}) * 2 <= len(run):
             yield "same_edit", run
@@ -154,16 +85,18 @@ def _failures(story: Story, free: Run, limits: Config) -> Iterator[tuple[str, Ru
         return signs.hides_failure(story.given(step.key), story.returned(step.key))
 
     least = limits.loops_commands
-    for run in _runs((s for s in free if s.kind != "edit"), attrgetter("tool", "shape"), least):
+    for run in runs((s for s in free if s.kind != "edit"), attrgetter("tool", "shape"), least):
         middle = run[len(run) // 2]
         masked = not middle.failed and any(sign in story.given(middle.key) for sign in "|;")
         # Enough failures in a row would cover one of these, so most results need not be read.
         if not any(map(fails, run[:: max(least, 1)])):
             continue
-        for stretch in _stretches(run, fails, least):
+        for stretch in stretches(run, fails, least):
             for stuck in _without_progress(story, stretch, least) if fails(stretch[0]) else ():
                 if not (
-                    _is_sweep(story, stuck) or _is_incidental(story, stuck) or _awaits(story, stuck, run)
+                    excuses.is_sweep(story, stuck)
+                    or excuses.is_incidental(story, stuck)
+                    or excuses.awaits(story, stuck, run)
                 ):
                     yield _named(stuck), stuck
 
@@ -191,61 +124,22 @@ def _without_progress(story: Story, run: Run, least: int) -> Iterator[Run]:
         if at == reach:
             part, start = run[start : at + 1], at + 1
             if len(set(map(steady, part))) > _MOST_RESULTS_IN_A_CYCLE:
-                yield from _stretches(part, steady, least)
+                yield from stretches(part, steady, least)
             elif len(part) >= least:
                 yield part
 
 
-def _is_sweep(story: Story, run: Run) -> bool:
-    """Many searches that each find nothing have only their exit status in common."""
-    varied = len({step.digest for step in run}) * 2 > len(run)
-    return varied and signs.is_bare_exit(story.returned(run[0].key))
-
-
-def _is_incidental(story: Story, run: Run) -> bool:
-    """A check that fails in the background of much other work."""
-    gaps = _between(story, run)
-    busy = sum(len(gap) > 6 and any(map(_is_change, gap)) for gap in gaps)
-    return busy * 2 > len(gaps)
-
-
-def _pauses(story: Story, run: Run) -> bool:
-    def waits(step: Step) -> bool:
-        return signs.waits(step.tool, story.given(step.key) if step.kind == "shell" else "")
-
-    paused = (
-        waits(later) or any(map(waits, gap)) or (not gap and later.time - earlier.ended >= _POLLING_PAUSE)
-        for (earlier, later), gap in zip(pairwise(run), _between(story, run), strict=True)
-    )
-    return sum(paused) * 2 >= len(run)
-
-
-def _probes(story: Story, step: Step) -> bool:
-    return signs.probes(story.given(step.key) if step.kind == "shell" else step.tool)
-
-
-def _ended_by_itself(story: Story, stretch: Run, run: Run) -> bool:
-    """The next result differed, though the agent had changed nothing."""
-    following = next((step for step in run if step.place > stretch[-1].place), None)
-    if following is None or following.failed:
-        return False
-    return not any(map(_is_change, story.steps[stretch[0].place : following.place]))
-
-
-def _awaits(story: Story, stretch: Run, run: Run) -> bool:
-    """Polling may fail until the thing is ready, but so does a plain retry. It takes two signs to tell."""
-    if stretch[0].outcome == "denied":
-        return False
-    return _probes(story, stretch[0]) + _pauses(story, stretch) + _ended_by_itself(story, stretch, run) >= 2
-
-
 def _variants(story: Story, free: Run, limits: Config) -> Iterator[tuple[str, Run]]:
     """Other options or arguments each time, and the same error."""
-    failed = (s for s in free if s.outcome in _FAILED and s.kind != "edit")
-    for run in _runs(failed, attrgetter("tool", "result"), limits.loops_commands):
-        if len({step.shape for step in run}) == 1 or _is_incidental(story, run) or _awaits(story, run, run):
+    failed = (s for s in free if s.outcome in FAILED and s.kind != "edit")
+    for run in runs(failed, attrgetter("tool", "result"), limits.loops_commands):
+        if (
+            len({step.shape for step in run}) == 1
+            or excuses.is_incidental(story, run)
+            or excuses.awaits(story, run, run)
+        ):
             continue
-        if _is_sweep(story, run):
+        if excuses.is_sweep(story, run):
             continue
         if run[0].kind != "shell" or signs.are_alike([story.given(step.key) for step in run]):
             yield _named(run), run
@@ -259,11 +153,11 @@ def _idle_repeats(story: Story, free: Run, limits: Config) -> Iterator[tuple[str
             return (step.digest, step.result) in once and not signs.only_looks(story.given(step.key))
         if step.kind in ("mcp", "agent"):
             return (step.digest, step.result) in once
-        return _is_change(step)
+        return is_change(step)
 
     least = limits.loops_commands
-    for run in _runs((s for s in free if s.kind != "edit"), attrgetter("tool", "digest"), least):
-        for stretch in _stretches(run, attrgetter("outcome", "result"), least):
+    for run in runs((s for s in free if s.kind != "edit"), attrgetter("tool", "digest"), least):
+        for stretch in stretches(run, attrgetter("outcome", "result"), least):
             whole = story.steps[stretch[0].place : stretch[-1].place + 1]
             if stretch[0].failed or len(whole) > 4 * len(stretch):
                 continue
@@ -271,17 +165,21 @@ def _idle_repeats(story: Story, free: Run, limits: Config) -> Iterator[tuple[str
             if stretch[0].kind == "shell" and not story.given(stretch[0].key):
                 continue
             once = {seen for seen, n in Counter((s.digest, s.result) for s in whole).items() if n <= 3}
-            worked = sum(any(map(is_work, gap)) for gap in _between(story, stretch))
-            if worked * 4 > len(stretch) or _probes(story, stretch[0]) or _pauses(story, stretch):
+            worked = sum(any(map(is_work, gap)) for gap in between(story, stretch))
+            if (
+                worked * 4 > len(stretch)
+                or excuses.probes(story, stretch[0])
+                or excuses.pauses(story, stretch)
+            ):
                 continue
-            if not _ended_by_itself(story, stretch, run):
+            if not excuses.ended_by_itself(story, stretch, run):
                 yield _named(stretch), stretch
 
 
 def _connections(story: Story, free: Run, limits: Config) -> Iterator[tuple[str, Run]]:
     """Polling is left out: its calls are apart in time on purpose, so they cannot be batched."""
     remote = (step for step in free if step.kind == "shell" and step.target)
-    for run in _runs(remote, attrgetter("target"), limits.loops_ssh):
+    for run in runs(remote, attrgetter("target"), limits.loops_ssh):
         same, alike = Counter(step.digest for step in run), Counter(step.shape for step in run)
         separate = [
             step

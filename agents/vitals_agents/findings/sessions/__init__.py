@@ -8,13 +8,14 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from vitals_agents import paseo
-from vitals_agents.findings import attention, liveness
-from vitals_agents.findings.attention import Reason
+from vitals_agents.findings import liveness
+from vitals_agents.findings.sessions import attention, tree
 from vitals_agents.findings.sessions import flags as session_flags
-from vitals_agents.findings.sessions import tree
+from vitals_agents.findings.sessions.attention import Reason
 from vitals_agents.findings.sessions.figures import Figures, figures_of
 from vitals_agents.findings.sessions.flags import archive, mark_read, mark_unread, unarchive
 from vitals_agents.findings.sessions.tree import CHORES, family, resolve
+from vitals_core.paths import is_within
 
 __all__ = [
     "CHORES", "Counts", "Reason", "Run", "Summary", "archive", "counts", "family", "listing", "mark_read",
@@ -120,7 +121,7 @@ def listing(
         for root, members in families.items()
         if root in rows
         and (not hosts or rows[root].host in hosts)
-        and (project is None or _is_within(_folder(rows, members), project))
+        and (project is None or ((folder := _folder(rows, members)) and is_within(folder, project)))
     }
     figures = figures_of(db, {each for members in families.values() for each in members}, look_up=look_up)
     seen = liveness.look() if families else liveness.Seen()
@@ -160,10 +161,6 @@ def _rows(db: sqlite3.Connection, sessions: list[int]) -> dict[int, _Row]:
 def _folder(rows: dict[int, _Row], members: list[int]) -> str | None:
     """A root whose log is gone has no folder, and then a session below it speaks for it."""
     return rows[members[0]].cwd or next(filter(None, (rows[member].cwd for member in members)), None)
-
-
-def _is_within(folder: str | None, project: str) -> bool:
-    return folder is not None and (folder + "/").startswith(project.rstrip("/") + "/")
 
 
 def _live(

@@ -12,7 +12,7 @@ from vitals_agents.findings.unused.names import plain
 from vitals_agents.inventory.model import Configured
 from vitals_agents.logs import catalog
 from vitals_core.inventory import Finding
-from vitals_core.paths import tilde
+from vitals_core.paths import is_within, tilde
 from vitals_core.words import counted
 
 REASONS = {
@@ -71,7 +71,7 @@ def _use(places: Mapping[Entry, str], history: History, sessions: Sequence[Evide
     between = {cwd: (min(began), max(began)) for cwd, began in times.items()}
     tally: Counter[str] = Counter()
     for session in sessions:
-        applying = [known for project, known in spans.items() if _is_within(session.cwd, project)]
+        applying = [known for project, known in spans.items() if _applies_in(session.cwd, project)]
         if not keys.isdisjoint(session.used):
             tally["seen"] += 1
         elif (is_listed := not keys.isdisjoint(session.listed)) or applying:
@@ -87,8 +87,8 @@ def _use(places: Mapping[Entry, str], history: History, sessions: Sequence[Evide
     return Use(host, kind, name, path, seen, seen + tally["unused"], left_out, sorted(called), never)
 
 
-def _is_within(cwd: str | None, project: str) -> bool:
-    return not project or (cwd is not None and (cwd + "/").startswith(project.rstrip("/") + "/"))
+def _applies_in(cwd: str | None, project: str) -> bool:
+    return not project or (cwd is not None and is_within(cwd, project))
 
 
 def _was_configured(began: float, spans: list[list[Span]], used: tuple[float, float] | None) -> bool:

@@ -14,7 +14,7 @@ from vitals.dashboard.pages import acting_reviews
 from vitals.dashboard.pages.acting_forms import Target, action, frame, key, optional, summary, target
 from vitals.reports import send
 from vitals_agents.actions import paseo, summaries
-from vitals_agents.findings.attention import WAITING_FOR
+from vitals_agents.findings.sessions.attention import WAITING_FOR
 from vitals_agents.hosts import HOSTS
 from vitals_core.errors import VitalsError
 from vitals_core.redact import shown, shown_value

@@ -11,7 +11,7 @@ from starlette.responses import Response
 from vitals.dashboard.page import Visit, get, post
 from vitals.reports import needs, session_list
 from vitals.reports.session_list import FLAGS, PERIODS, VIEWS, Filter, Row
-from vitals_agents.findings.attention import OUTCOMES
+from vitals_agents.findings.sessions.attention import OUTCOMES
 from vitals_core.errors import VitalsError
 from vitals_core.paths import tilde
 
