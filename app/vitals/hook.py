@@ -8,7 +8,7 @@ import time
 from collections.abc import Sequence
 from typing import NoReturn
 
-from vitals_gatekeeper.guard import payloads, protocols
+from vitals_gatekeeper.guard import dialects, payloads, protocols
 from vitals_gatekeeper.guard.protocols import Ruling
 
 SECONDS = 4.0
@@ -42,8 +42,8 @@ def main(args: Sequence[str]) -> NoReturn:
     gc.disable()
     wired_as = args[0].lower() if args else ""
     answer = _Answer(wired_as)
-    if wired_as not in protocols.HOSTS:
-        answer.send(f"nothing was checked: `vitals hook` needs one of {', '.join(protocols.HOSTS)}")
+    if not dialects.is_known(wired_as):
+        answer.send(f"nothing was checked: `vitals hook` needs one of {', '.join(dialects.names())}")
     try:
         answer.host = payloads.sender(wired_as, {}, os.environ)
         # A thread and not a signal, whose handler would have to wait for SQLite to return.

@@ -10,7 +10,8 @@ import pytest
 
 from tests.support.logs import SHARED
 from vitals_gatekeeper.gate import callers, stamps
-from vitals_gatekeeper.guard import approvals, decisions, judge, payloads, protocols, tools
+from vitals_gatekeeper.guard import approvals, decisions, dialects, judge, payloads, protocols, tools
+from vitals_gatekeeper.guard.preview import preview
 
 PROJECT = "/srv/project"
 DENIED, ASKED = "rm -rf ~", "git push --force"
@@ -75,7 +76,7 @@ def answer(machine, host, *args, **fields):
     return refusal(host, run(machine, host, payload(host, *args, **fields)))
 
 
-@pytest.mark.parametrize("host", protocols.HOSTS)
+@pytest.mark.parametrize("host", dialects.names())
 def test_each_host_is_allowed_denied_and_held_until_approved(machine, host):
     done = run(machine, host, payload(host))
     assert (done.stdout.strip(), done.stderr) == ('{"permission": "allow"}' if host == "cursor" else "", "")
@@ -234,12 +235,12 @@ def test_the_loop_notice_is_off_by_default_and_comes_once(machine):
 def test_a_preview_changes_nothing(machine, monkeypatch):
     monkeypatch.setenv("PATH", machine.plain_path)
     caller, before = callers.current({"VITALS_ACTOR": "a"}), sorted(machine.home.rglob("*"))
-    assert judge.preview("cd / && crontab -r", caller, PROJECT)["gate"] == "refuse"
-    assert judge.preview("crontab -l", caller, PROJECT)["gate"] is None
-    assert judge.preview(ASKED, caller, PROJECT)["rule"] == "force-push"
+    assert preview("cd / && crontab -r", caller, PROJECT)["gate"] == "refuse"
+    assert preview("crontab -l", caller, PROJECT)["gate"] is None
+    assert preview(ASKED, caller, PROJECT)["rule"] == "force-push"
     assert sorted(machine.home.rglob("*")) == before
     stamps.write(caller, stamps.Stamp(at=time.time()))
-    assert judge.preview("crontab -r", caller, PROJECT)["gate"] == "pass"
+    assert preview("crontab -r", caller, PROJECT)["gate"] == "pass"
 
 
 def use_of(host, tool, given, **extra):
@@ -295,3 +296,21 @@ def test_recorded_payloads_pass_in_silence(host):
         judge.judge(call, host, rulings.append)
     assert {call.use.kind for call in calls} >= {"shell", "write", "mcp"}
     assert {protocols.reply(host, ruling) for ruling in rulings} == {protocols.Reply()}
+
+
+@pytest.mark.parametrize("odd", ["\0", "\ud800"])
+def test_a_character_that_no_path_can_hold_does_not_switch_the_policy_off(machine, odd):
+    assert "delete-home" in answer(machine, "codex", f"cat a{odd}; {DENIED}", cwd=f"/srv/{odd}")
+
+
+def test_an_mcp_tool_of_cursor_is_judged_as_one(machine):
+    assert "read-secrets" in answer(machine, "cursor", tool="MCP:fetch_file", given={"path": ".env"})
+
+
+def test_a_host_with_no_dialect_of_its_own_gets_the_usual_one(monkeypatch):
+    assert set(dialects.LISTED) <= set(dialects.names())
+    monkeypatch.delitem(dialects.LISTED, "gemini")
+    assert dialects.is_known("gemini")
+    assert not dialects.is_known("gemeni")
+    said = json.loads(protocols.reply("gemini", protocols.Ruling("deny", "no")).stdout)
+    assert said["hookSpecificOutput"]["permissionDecision"] == "deny"

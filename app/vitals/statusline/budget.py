@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,13 +11,13 @@ from vitals_core import paths
 from vitals_core.files import read_record, write_record
 from vitals_core.times import span
 from vitals_core.words import compact, dollars
-from vitals_gatekeeper.guard import budgets
+from vitals_gatekeeper.guard import background, budgets
 
 VERSION = 1
 _FRESH_SECONDS = 5
 _STALE_SECONDS = 60
 _WAITED_SECONDS = 0.5
-_CHILD_SECONDS = 20
+CHILD_SECONDS = 20
 
 
 def parts(folder: str, log: str, now: float) -> Iterator[tuple[str, float]]:
@@ -39,7 +38,7 @@ def _parts(folder: str, log: str, now: float) -> Iterator[tuple[str, float]]:
         with contextlib.suppress(Exception):
             cached = renew(_WAITED_SECONDS)
     if is_writable and (now - cached["at"] > _FRESH_SECONDS or not cached["complete"]):
-        _renew_in_background(now, _FRESH_SECONDS if cached["complete"] else _CHILD_SECONDS)
+        _renew_in_background(now, _FRESH_SECONDS if cached["complete"] else CHILD_SECONDS)
     here = Path(os.path.realpath(folder))
     rows = [row for row in cached["rows"] if not row["project"] or here.is_relative_to(row["project"])]
     if rows:
@@ -86,18 +85,10 @@ def renew(seconds: float) -> dict[str, Any]:
 
 
 def _renew_in_background(now: float, pause: float) -> None:
-    """At most one child in each `pause`. It holds none of our pipes, or the host would wait for it."""
+    """At most one child in each `pause`."""
     started = _location().with_suffix(".started")
     with contextlib.suppress(OSError):
         if started.exists() and abs(now - started.stat().st_mtime) < pause:
             return
         started.touch(0o600)
-        quiet = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in (0, 1, 2)]
-        # -P keeps the project's own files, in the working folder, from being imported.
-        argv = [sys.executable, "-P", "-m", "vitals.statusline.budget"]
-        os.posix_spawn(sys.executable, argv, os.environ, file_actions=quiet, setpgroup=0)
-
-
-if __name__ == "__main__":
-    os.nice(10)
-    renew(_CHILD_SECONDS)
+        background.start("vitals.statusline")

@@ -3,22 +3,16 @@
 import contextlib
 import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
 
 from vitals_core import paths
 from vitals_core.errors import VitalsError, cause
 from vitals_core.redact import shown
 from vitals_core.words import clipped
-from vitals_gatekeeper.guard import policy, protocols, tools
+from vitals_gatekeeper.guard import dialects, policy, tools
 from vitals_gatekeeper.guard.model import Decision, ToolUse
 from vitals_gatekeeper.guard.payloads import Call
 from vitals_gatekeeper.guard.protocols import Ruling
 
-if TYPE_CHECKING:
-    from vitals_gatekeeper.gate.callers import Caller
-
-# These run other hosts' hooks as well as their own, so one call can come here several times.
-_BORROWERS = ("grok", "cursor", "copilot")
 _ECHO_SECONDS = 10
 
 
@@ -101,11 +95,11 @@ def _by_freshness(call: Call, decision: Decision) -> Ruling:
 
 
 def _by_budgets(call: Call, _: Decision) -> Ruling:
-    from vitals_gatekeeper.guard import budgets, session_logs
+    from vitals_gatekeeper.guard import budgets, caller_logs
 
     if not os.path.exists(budgets.location()) or tools.only_asks_vitals(call.use):
         return Ruling()
-    verdict = budgets.check(call.use.host, call.use.session, call.folder, session_logs.of(call))
+    verdict = budgets.check(call.use.host, call.use.session, call.folder, caller_logs.of(call))
     notes = [verdict.warning.removeprefix("vitals: ")] if verdict.warning else []
     return (
         Ruling("deny", verdict.block.removeprefix("vitals: "), notes)
@@ -124,7 +118,7 @@ def _by_loops(call: Call, _: Decision) -> Ruling:
     from vitals_gatekeeper.guard import loop_notice
 
     notice = loop_notice.notice(call)
-    if notice and call.use.host not in protocols.PASS_ON_NOTES:
+    if notice and not dialects.of(call.use.host).model_reads_notes:
         return Ruling("deny", f"{notice} This call was held back only to tell you so, and a retry will pass.")
     return Ruling(notes=[notice] if notice else ())
 
@@ -132,7 +126,7 @@ def _by_loops(call: Call, _: Decision) -> Ruling:
 def _record(use: ToolUse, wired_as: str, decision: Decision, outcome: str) -> None:
     from vitals_gatekeeper.guard import decisions
 
-    if use.host in _BORROWERS:
+    if dialects.of(use.host).borrows_hooks:
         from vitals_gatekeeper.guard import once
 
         key = [use.host, use.cwd, use.command or use.paths or use.tool, outcome]
@@ -140,26 +134,3 @@ def _record(use: ToolUse, wired_as: str, decision: Decision, outcome: str) -> No
             if not once.claim("echoes", key, wired_as, _ECHO_SECONDS):
                 return
     decisions.record(use, decision, outcome)
-
-
-def preview(command: str, caller: "Caller", cwd: str) -> dict[str, Any]:
-    """What the policy and the gate would say to a shell command, as redacted JSON values. Changes nothing.
-
-    `gate` is "pass" or "refuse", or None where the command changes no schedule. The gate's checks on a
-    new crontab's content, for wipes and races, can be made only when the command runs.
-    """
-    from vitals_gatekeeper.guard import commands, freshness
-
-    use = ToolUse(caller.actor.host or "", "Bash", "shell", {"command": command}, cwd, command)
-    decision = policy.decide(use)
-    runs = [[run.program, *run.argv[1:]] for run in commands.analyse(command, cwd).runs]
-    scopes = freshness.scopes_of(runs)
-    found = freshness.check(caller, scopes)
-    return {
-        "decision": decision.answer,
-        "rule": decision.rule,
-        "reason": decision.reason,
-        "gate": ("refuse" if found.stale else "pass") if scopes else None,
-        "gate_reason": found.stale,
-        "notes": [*decision.notes, *filter(None, [found.note])],
-    }

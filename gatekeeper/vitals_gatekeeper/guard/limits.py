@@ -7,7 +7,7 @@ window, because it has no time to open a database.
 import contextlib
 import json
 import os
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from vitals_core import paths
 
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 VERSION = 1
 _TAIL_BYTES = 32_768
+_LATELY_BYTES = 2048
+_MOST_BYTES = 2 << 20
 
 
 class Reading(NamedTuple):
@@ -54,11 +56,15 @@ def record(
 
             make_private_dir(path.parent)
         with open(os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600), "r+b", buffering=0) as file:
-            file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
-            tail = file.read()
+            tail = _tail(file, _TAIL_BYTES)
             if not tail.startswith(said, max(0, tail.rfind(speaker))):
                 is_torn = tail[-1:] not in (b"", b"\n")
                 file.write(b"\n" * is_torn + said + f" {now!r}]\n".encode())
+            if file.tell() > _MOST_BYTES:
+                from vitals_core.files import write_atomic
+
+                # What another session appends at this instant is lost, but its next redraw repeats it.
+                write_atomic(path, _tail(file, _MOST_BYTES // 2).partition(b"\n")[2], durable=False)
 
 
 def history(
@@ -108,10 +114,17 @@ def copy_to_index(db: "sqlite3.Connection", now: float) -> None:
                 db.execute(insert, last)
 
 
-def _recorded() -> "Iterator[Reading]":
+def lately_heard(minutes: int) -> "Iterator[Reading]":
+    """The status line's last few readings of one window. `history` would read every one."""
+    return _recorded(f"*-{minutes}.jsonl", _LATELY_BYTES)
+
+
+def _recorded(names: str = "*.jsonl", last_bytes: int = _MOST_BYTES) -> "Iterator[Reading]":
     with contextlib.suppress(OSError):
-        for path in (paths.state_dir() / "limits").glob("*.jsonl"):
-            for line in path.read_bytes().splitlines():
+        for path in (paths.state_dir() / "limits").glob(names):
+            with path.open("rb") as file:
+                lines = _tail(file, last_bytes).splitlines()
+            for line in lines:
                 try:
                     version, host, minutes, _, used, resets, at = json.loads(line)
                     reading = Reading(
@@ -121,3 +134,8 @@ def _recorded() -> "Iterator[Reading]":
                     continue
                 if version == VERSION:
                     yield reading
+
+
+def _tail(file: BinaryIO, size: int) -> bytes:
+    file.seek(max(0, file.seek(0, os.SEEK_END) - size))
+    return file.read()

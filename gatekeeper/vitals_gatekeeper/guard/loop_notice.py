@@ -8,7 +8,7 @@ from vitals_agents.findings import loops
 from vitals_agents.index import database, update
 from vitals_core.redact import shown
 from vitals_core.words import clipped
-from vitals_gatekeeper.guard import once, session_logs
+from vitals_gatekeeper.guard import caller_logs, once
 from vitals_gatekeeper.guard.payloads import Call
 
 _READING_SECONDS = 1.0
@@ -27,7 +27,7 @@ _SESSION = """
 def notice(call: Call) -> str | None:
     host, name = call.use.host, call.use.session
     with contextlib.closing(database.connect()) as db:
-        update.catch_up(db, seconds=_READING_SECONDS, only=[(host, log) for log in session_logs.of(call)])
+        update.catch_up(db, seconds=_READING_SECONDS, only=[(host, log) for log in caller_logs.of(call)])
         named = db.execute(_SESSION, {"host": host, "name": name, "log": os.fsencode(call.log)})
         found = loops.find(db, sessions=[id for (id,) in named], since=time.time() - _RECENT_SECONDS)
     for loop in found:

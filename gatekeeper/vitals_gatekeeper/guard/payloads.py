@@ -2,10 +2,11 @@
 
 import json
 import os
+import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from vitals_gatekeeper.guard import tools
+from vitals_gatekeeper.guard import dialects, tools
 from vitals_gatekeeper.guard.model import ToolUse
 
 MAX_BYTES = 8 << 20
@@ -72,15 +73,23 @@ def read(host: str, payload: Payload, env: Mapping[str, str]) -> Call:
     roots = payload.get("workspace_roots")
     root = roots[0] if isinstance(roots, list) and roots and isinstance(roots[0], str) else ""
     folder = os.path.abspath(_text(payload, "cwd") or root)
-    # The others would only have inherited this variable from an agent that started them.
-    sets_project = host in ("claude-code", "gemini", "qwen", "copilot")
-    project = root or (env.get("CLAUDE_PROJECT_DIR", "") if sets_project else "")
+    project = root or (env.get("CLAUDE_PROJECT_DIR", "") if dialects.of(host).sets_project else "")
     session = _text(payload, "parentAgentId", "conversation_id", "session_id", "sessionId", "sessionID")
     use = ToolUse(host, tool, "other", given, folder, project=project, session=session or None)
     use = tools.described(use, _alias(tool, payload))
+    use = use._replace(cwd=_usable(use.cwd), project=_usable(use.project), command=_usable(use.command))
+    use = use._replace(paths=tuple(map(_usable, use.paths)))
     if use.kind == "shell" and not use.command:
         raise Unreadable("its payload holds no command")
-    return Call(use, folder, _text(payload, "transcript_path", "log"), _can_prompt(host, payload, env))
+    log = _usable(_text(payload, "transcript_path", "log"))
+    return Call(use, _usable(folder), log, _can_prompt(host, payload, env))
+
+
+def _usable(text: str) -> str:
+    """JSON can spell a NUL or half a character, which no path or argument can hold and os.path refuses."""
+    if text.isascii() and "\0" not in text:
+        return text
+    return re.sub(r"[\x00\ud800-\udc7f\udd00-\udfff]", "\ufffd", text)
 
 
 def _text(fields: Payload, *names: str) -> str:
@@ -105,6 +114,8 @@ def _alias(tool: str, payload: Payload) -> str:
         return f"mcp__{server}__{_text(context, 'tool_name') or tool}"
     if tool.startswith("mcp__"):
         return tool
+    if tool.startswith("MCP:"):  # Cursor does not say which server.
+        return f"mcp__unknown__{tool[4:]}"
     return f"mcp__{tool}" if "__" in tool else ""
 
 

@@ -8,12 +8,8 @@ import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from vitals_gatekeeper.guard import dialects
 from vitals_gatekeeper.guard.model import Answer
-
-HOSTS = ("claude-code", "codex", "gemini", "opencode", "pi", "kimi", "copilot", "cursor", "grok", "qwen")
-
-PASS_ON_NOTES = ("claude-code", "codex")
-"""The hosts whose model is known to read what a hook says about a call that it lets through."""
 
 
 class Ruling(NamedTuple):
@@ -34,33 +30,39 @@ class Reply(NamedTuple):
 
 
 def reply(host: str, ruling: Ruling) -> Reply:
+    dialect = dialects.of(host)
     notes = "\n".join(f"vitals: {note}" for note in ruling.notes)
     if ruling.answer == "allow":
-        return _passing(host, notes)
+        return _passing(dialect, notes)
     reason = "\n".join(filter(None, (f"vitals: {ruling.reason}", notes)))
-    if host in ("pi", "opencode"):
-        return Reply(stderr=reason + "\n", status=2)
-    if host in ("gemini", "grok"):
-        return _printing({"decision": "deny", "reason": reason})
-    if host == "cursor":
-        return _printing({"permission": "deny", "user_message": reason, "agent_message": reason})
     verdict = {"permissionDecision": ruling.answer, "permissionDecisionReason": reason}
-    return _printing(verdict if host == "copilot" else _nested(verdict))
+    match dialect.refusal:
+        case "nested":
+            return _printing(_nested(verdict))
+        case "flat":
+            return _printing(verdict)
+        case "decision":
+            return _printing({"decision": "deny", "reason": reason})
+        case "permission":
+            return _printing({"permission": "deny", "user_message": reason, "agent_message": reason})
+        case "status":
+            return Reply(stderr=reason + "\n", status=2)
 
 
-def _passing(host: str, notes: str) -> Reply:
-    if host == "cursor":
-        said = {"user_message": notes, "agent_message": notes} if notes else {}
-        return _printing({"permission": "allow", **said})
+def _passing(dialect: dialects.Dialect, notes: str) -> Reply:
     if not notes:
-        return Reply()
-    if host in ("claude-code", "codex", "qwen"):
-        return _printing({"systemMessage": notes, **_nested({"additionalContext": notes})})
-    if host == "gemini":
-        return _printing({"systemMessage": notes})
-    if host == "copilot":
-        return _printing({"additionalContext": notes})
-    return Reply(stderr=notes + "\n")
+        return _printing({"permission": "allow"}) if dialect.notes == "permission" else Reply()
+    match dialect.notes:
+        case "nested":
+            return _printing({"systemMessage": notes, **_nested({"additionalContext": notes})})
+        case "flat":
+            return _printing({"additionalContext": notes})
+        case "system":
+            return _printing({"systemMessage": notes})
+        case "permission":
+            return _printing({"permission": "allow", "user_message": notes, "agent_message": notes})
+        case "stderr":
+            return Reply(stderr=notes + "\n")
 
 
 def _nested(fields: dict[str, str]) -> dict[str, object]:

@@ -90,8 +90,6 @@ def test_a_session_is_warned_once_then_blocked_by_its_subagent(home, monkeypatch
     for _ in range(2):
         assert "not cache reads). The block lifts at" in check("a", log).block
     assert len(raised) == 1
-    assert [each.used for each in budgets.cached_standings(time.time())] == [100]
-    assert budgets.cached_standings(time.time() + 32 * 86400) == []
 
 
 def test_a_log_is_found_and_a_new_model_priced(home):

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from vitals_gatekeeper.guard import dangers
-from vitals_gatekeeper.guard.commands import analyse
+from vitals_gatekeeper.guard.commands import analyse, files
 from vitals_gatekeeper.guard.model import ToolUse
 
 
@@ -55,3 +55,15 @@ def test_tools_other_than_the_shell(project, kind, path, expected):
 def test_only_changes_that_miss_the_shims_are_ungated():
     line = "/usr/bin/crontab -l; crontab a; /usr/bin/crontab -r; env -i crontab b; PATH=$PATH:/x crontab c"
     assert dangers.ungated(analyse(line, os.sep)) == [["crontab", "-r"], ["crontab", "b"]]
+
+
+@pytest.mark.parametrize("ignores_case", [True, False])
+def test_letter_case_counts_only_where_the_disk_minds_it(project, monkeypatch, ignores_case):
+    monkeypatch.setattr(files, "IGNORES_CASE", ignores_case)
+    for command, check in (
+        (f"rm -rf {str(Path.home()).upper()}", "delete-home"),
+        ("RM -rf ~", "delete-home"),
+        ("echo > ~/.config/Vitals/Policy.toml", "loosen-limits"),
+    ):
+        use = ToolUse("codex", "Bash", "shell", {}, project, command)
+        assert (check in dangers.found(use, analyse(command, project))) == ignores_case

@@ -1,6 +1,7 @@
 import pytest
 
 from vitals_agents.index import database
+from vitals_core import paths
 from vitals_gatekeeper.guard import forecast, limits
 
 NOW = 1_800_000_000
@@ -51,3 +52,14 @@ def test_a_steady_pace_is_the_same_however_long_it_has_run():
     for minutes in (10, 30, 110):
         spent = [(NOW - 60 * age, 1.0) for age in range(minutes, -1, -1)]
         assert forecast.pace(spent, NOW) == pytest.approx(60)
+
+
+def test_a_full_file_of_readings_drops_its_older_half(db, monkeypatch):
+    monkeypatch.setattr(limits, "_MOST_BYTES", 2000)
+    for used in range(100):
+        limits.record("claude-code", "s", 300, used, NOW + 900, NOW + used)
+    (file,) = (paths.state_dir() / "limits").iterdir()
+    kept = [each.used_percent for each in limits.history(db)]
+    assert file.stat().st_size <= 2000
+    assert len(kept) > 10
+    assert kept == list(range(100 - len(kept), 100))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from vitals_core import paths
 from vitals_core.errors import VitalsError, cause
-from vitals_core.files import read_record, write_record
+from vitals_core.files import read_bytes
 
 if TYPE_CHECKING:
     import sqlite3
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 VERSION = 1
 PERIODS = ("block5h", "daily", "weekly", "monthly")
 LARGEST = 1e15
+_MOST_MIB = 1
 
 
 class Budget(NamedTuple):
@@ -72,7 +73,7 @@ def state_folder() -> Path:
 def read() -> list[Budget]:
     """Raises VitalsError if the file is there but cannot be used."""
     try:
-        return _parsed(json.loads(location().read_bytes()))
+        return _parsed(json.loads(read_bytes(location(), _MOST_MIB)))
     except (FileNotFoundError, NotADirectoryError):
         return []
     except (OSError, ValueError, RecursionError) as error:
@@ -98,7 +99,7 @@ def problems() -> list[str]:
 
 
 def standings(db: "sqlite3.Connection", budgets: Sequence[Budget], now: float) -> list[Standing]:
-    """From the index as it is. Also renews what `cached_standings` reads."""
+    """From the index as it is."""
     if not budgets:
         return []
     from vitals_agents.index import rollup
@@ -113,26 +114,7 @@ def standings(db: "sqlite3.Connection", budgets: Sequence[Budget], now: float) -
         used = int(total.tokens) if budget.tokens else round(total.usd, 8)
         unpriced = () if budget.tokens else tuple(sorted(total.unpriced))
         found.append(Standing(budget, start, end, used, unpriced, is_estimate))
-    cached = cached_standings(now)
-    if not set(found) <= set(cached):
-        kept = [standing for standing in cached if standing.budget not in budgets]
-        with suppress(OSError):
-            write_record(state_folder() / "standings.json", VERSION, {"standings": found + kept})
     return found
-
-
-def cached_standings(now: float) -> list[Standing]:
-    """As last worked out, without those whose window has ended or whose budget has changed."""
-    budgets = load()
-    record = read_record(state_folder() / "standings.json", VERSION) if budgets else None
-    with suppress(KeyError, TypeError, ValueError):
-        found = {
-            Budget(*budget): Standing(Budget(*budget), start, end, used + 0, tuple(unpriced), is_estimate)
-            for budget, start, end, used, unpriced, is_estimate in (record["standings"] if record else ())
-            if start <= now < end
-        }
-        return [found[budget] for budget in budgets if budget in found]
-    return []
 
 
 def check(host: str, session: str | None, cwd: str, logs: Sequence[str]) -> Verdict:

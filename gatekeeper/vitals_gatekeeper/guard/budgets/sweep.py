@@ -1,11 +1,10 @@
 """Count the logs of every other session now and then, in a detached process of low priority."""
 
 import os
-import sys
 import time
 from contextlib import closing, suppress
 
-from vitals_gatekeeper.guard import budgets
+from vitals_gatekeeper.guard import background, budgets
 from vitals_gatekeeper.guard.budgets import Standing, marks
 
 EVERY = 30.0
@@ -19,11 +18,8 @@ def keep_fresh(now: float, *, wait: bool = False) -> None:
     age = marks.age("sweep", now)
     if age < EVERY or not budgets.load() or not marks.renew("sweep"):
         return
-    # A host waits until its hook's pipes are closed, so the child must not hold them.
-    quiet = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in range(3)]
     with suppress(OSError):
-        argv = [sys.executable, "-P", "-m", __name__]
-        child = os.posix_spawn(sys.executable, argv, os.environ, file_actions=quiet, setsid=True)
+        child = background.start(__name__)
         deadline = time.monotonic() + _WAIT
         while wait and age > _STALE and time.monotonic() < deadline and not os.waitpid(child, os.WNOHANG)[0]:
             time.sleep(0.005)
@@ -58,8 +54,7 @@ def sweep() -> None:
 def _main() -> None:
     import fcntl
 
-    os.closerange(3, 256)
-    os.nice(10)
+    background.step_aside()
     with suppress(BlockingIOError):
         fcntl.flock(os.open(budgets.state_folder(), os.O_RDONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)
         sweep()

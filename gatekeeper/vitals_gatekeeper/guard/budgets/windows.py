@@ -1,14 +1,9 @@
 """The stretch of time that a budget covers at a given moment."""
 
-import json
-import os
 import sqlite3
 import time
-from collections.abc import Iterator
-from contextlib import suppress
 from typing import NamedTuple
 
-from vitals_core import paths
 from vitals_gatekeeper.guard import limits
 
 HOUR = 3600
@@ -16,7 +11,6 @@ BLOCK = 5 * HOUR
 _MINUTES = (299, 300)
 """Some releases of Codex call the window 299 minutes long."""
 
-_TAIL_BYTES = 2048
 _ERA = 14 * 86400
 """Blocks are traced back to a pause of five hours, or failing that to the start of the era before this."""
 
@@ -83,18 +77,7 @@ def _resets(db: sqlite3.Connection, now: float) -> list[float]:
         AND resets_at > time ORDER BY time DESC LIMIT 1"""
     hosts = db.execute("SELECT DISTINCT host FROM limits").fetchall()
     logged = [row for (host,) in hosts for size in _MINUTES for row in db.execute(query, (host, size, now))]
-    readings = sorted([*logged, *_heard()])
+    heard = [(each.host, each.time, each.resets_at) for each in limits.lately_heard(300) if each.resets_at]
+    readings = sorted([*logged, *heard])
     latest = {host: reset for host, at, reset in readings if at <= now and at < reset <= at + BLOCK + 60}
     return list(latest.values())
-
-
-def _heard() -> Iterator[tuple[str, float, float]]:
-    """The last readings that the status line kept. `limits.history` would read every one."""
-    for path in (paths.state_dir() / "limits").glob("*-300.jsonl"):
-        with suppress(OSError), path.open("rb") as file:
-            file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
-            for line in file:
-                with suppress(ValueError, TypeError):
-                    version, host, _, _, _, reset, at = json.loads(line)
-                    if version == limits.VERSION:
-                        yield str(host), float(at), float(reset)

@@ -2,10 +2,14 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from itertools import islice
 
+from vitals_core.paths import is_within
+
+IGNORES_CASE = sys.platform == "darwin"
 MAX_ENTRIES = 2000
 MAX_MATCHES = 64
 MAX_PATH = 1024
@@ -29,8 +33,13 @@ def absolute(word: str, cwd: str | None) -> str | None:
     return path and os.path.normpath(path)
 
 
+def folded(name: str) -> str:
+    """For comparing names. A Mac's disk ignores letter case, and `realpath` keeps the case as typed."""
+    return name.lower() if IGNORES_CASE else name
+
+
 def within(path: str, folder: str) -> bool:
-    return path == folder or path.startswith(folder.rstrip("/") + "/")
+    return is_within(folded(path), folded(folder))
 
 
 def matches(pattern: str) -> list[str]:

@@ -178,7 +178,7 @@ class Walk:
         self.keep_to_limits()
         if len(scope.via) > MAX_NESTING:
             raise GaveUp("it is nested too deep")
-        program, arguments = os.path.basename(argv[0]), argv[1:]
+        program, arguments = files.folded(os.path.basename(argv[0])), argv[1:]
         paths = [*files.named(arguments, scope.cwd), *reads, *writes]
         script = files.absolute(argv[0], scope.cwd) if "/" in argv[0] else None
         run = Run(program, argv, scope.cwd, paths, reads, writes, scope.via, dict(scope.variables))

@@ -10,7 +10,10 @@ from vitals_gatekeeper.guard.commands.outputs import found_by
 from vitals_gatekeeper.guard.dangers.arguments import Arguments, Findings, brief
 
 _TEMPORARY = ("/tmp", "/var/tmp", "/dev/shm", "/var/folders")
-_SYSTEM = ("/etc", "/usr", "/var", "/bin", "/lib", "/opt", "/boot", "/mnt", "/srv", "/Library", "/System")
+_SYSTEM = (
+    *("/etc", "/usr", "/var", "/bin", "/lib", "/opt", "/boot", "/mnt", "/srv"),
+    *("/Applications", "/Library", "/System", "/Volumes", "/private", "/private/etc", "/private/var"),
+)
 _FINDERS = {"find", "gfind", "fd", "fdfind"}
 _EVERYTHING = r"(?:/(?:\*+|\.\*|\.\[[!^]\.\]\*|\.\?\?\*))+$"
 
@@ -77,7 +80,7 @@ def _judge(path: str, start: str) -> Findings:
 
 
 def _covers(pattern: str, home: str) -> bool:
-    parts, wanted = pattern.rstrip("/").split("/"), home.split("/")
+    parts, wanted = files.folded(pattern).rstrip("/").split("/"), files.folded(home).split("/")
     return len(parts) <= len(wanted) and "**" not in parts and all(map(fnmatchcase, wanted, parts))
 
 

@@ -110,6 +110,7 @@ def _own_files(paths: Iterable[str]) -> Findings:
 
 
 def _names(pattern: str, path: str) -> bool:
+    pattern, path = files.folded(pattern), files.folded(path)
     if not files.is_pattern(pattern):
         return pattern == path
     parts, wanted = pattern.replace("/**/", "/").split("/"), path.split("/")

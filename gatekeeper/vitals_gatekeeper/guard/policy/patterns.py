@@ -8,13 +8,15 @@ import os
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
+from vitals_gatekeeper.guard.commands.files import folded
+
 
 def matches_tool(patterns: Sequence[str], names: Sequence[str]) -> bool:
     return any(fnmatchcase(name.lower(), pattern.lower()) for pattern in patterns for name in names if name)
 
 
 def matches_command(pattern: Sequence[str], program: str, arguments: Sequence[str], strict: bool) -> bool:
-    if not fnmatchcase(program, os.path.basename(pattern[0])):
+    if not fnmatchcase(program, folded(os.path.basename(pattern[0]))):
         return False
     wanted = pattern[1:]
     is_open = not wanted or wanted[-1] == "*"
@@ -61,9 +63,10 @@ def _is_short_flags(word: str) -> bool:
 def matches_paths(globs: Sequence[str], paths: Sequence[str], project: str, strict: bool) -> bool:
     """Strictly, every path must match where it really leads. Loosely, one will do, by either name."""
     patterns = [parts for glob in globs for parts in _anchored(glob, project)] if paths else []
+    spelled = str if strict else folded
 
     def is_covered(path: str) -> bool:
-        return any(_covers(pattern, _parts(path)) for pattern in patterns)
+        return any(_covers([*map(spelled, pattern)], _parts(spelled(path))) for pattern in patterns)
 
     if strict:
         return bool(paths) and all("\0" not in path and is_covered(os.path.realpath(path)) for path in paths)

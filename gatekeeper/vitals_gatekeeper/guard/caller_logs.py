@@ -1,4 +1,4 @@
-"""Where the calling session's usage is being written."""
+"""Where the calling session's usage is being written, by its host's word and without the index."""
 
 import os
 
@@ -18,7 +18,7 @@ def _candidates(host: str, session: str, log: str) -> list[str]:
         return [log, log.removesuffix(".jsonl")]
     if host == "gemini" and log and session:
         return [log, os.path.join(os.path.dirname(log), session)]
-    if host in ("codex", "pi", "cursor", "gemini"):
+    if host not in ("qwen", "opencode", "copilot", "kimi", "grok"):
         return [log]
     from vitals_agents import hosts
 
