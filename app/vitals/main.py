@@ -16,6 +16,9 @@ def main() -> None:
 
         statusline.main(args)
     else:
-        from vitals.cli import run
+        try:
+            from vitals.cli import run
 
-        run()
+            run()
+        except KeyboardInterrupt:
+            sys.exit(130)

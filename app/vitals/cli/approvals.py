@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from vitals.cli.output import AsJson, show
+from vitals.cli.output import AsJson, Limit, rows_wanted, show
 from vitals_core.errors import VitalsError
 
 approvals = typer.Typer(name="approvals")
@@ -18,21 +18,22 @@ Id = Annotated[str, typer.Argument(metavar="ID", help="From `vitals approvals`. 
 def _listing(
     context: typer.Context,
     recent: Annotated[bool, typer.Option("--recent", help="List the guard's latest decisions.")] = False,
-    limit: Annotated[int, typer.Option("--limit", min=1, help="How many decisions.")] = 20,
+    limit: Limit = None,
     as_json: AsJson = False,
 ) -> None:
-    """List the tool calls that wait for your approval, and answer them."""
+    """List and answer the tool calls that wait for your approval."""
     from vitals.reports import approvals as reports
 
-    context.obj = as_json
     if context.invoked_subcommand is not None:
         return
-    entries = reports.recent(limit) if recent else reports.pending(time.time())
+    entries = (
+        reports.recent(rows_wanted(limit, 20)) if recent else reports.pending(time.time())[: limit or None]
+    )
     show(entries, (reports.recent_lines if recent else reports.pending_lines)(entries), as_json)
 
 
 @approvals.command()
-def approve(context: typer.Context, id: Id, as_json: AsJson = False) -> None:
+def approve(id: Id, as_json: AsJson = False) -> None:
     """Let that exact call through for a while. Needs a person's terminal."""
     from vitals.reports import approvals as reports
     from vitals_gatekeeper.gate import callers
@@ -43,15 +44,15 @@ def approve(context: typer.Context, id: Id, as_json: AsJson = False) -> None:
         why = "no terminal is attached" if caller.kind == "person" else f"the caller is {caller.actor.label}"
         raise VitalsError(f"not approved: {why}. The owner must run this in a terminal of their own.")
     entry = reports.described(store.approve(id, "terminal"))
-    show(entry, reports.answered_lines(entry), as_json or context.obj)
+    show(entry, reports.answered_lines(entry), as_json)
 
 
 @approvals.command()
-def deny(context: typer.Context, id: Id, as_json: AsJson = False) -> None:
+def deny(id: Id, as_json: AsJson = False) -> None:
     """Refuse a waiting call, or withdraw an approval."""
     from vitals.reports import approvals as reports
     from vitals_gatekeeper.gate import callers
     from vitals_gatekeeper.guard import approvals as store
 
     entry = reports.described(store.deny(id, callers.current().actor.label))
-    show(entry, reports.answered_lines(entry), as_json or context.obj)
+    show(entry, reports.answered_lines(entry), as_json)

@@ -1,13 +1,12 @@
 """Who made a job."""
 
 import functools
-import shutil
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from vitals.cli import indexing
-from vitals.cli.output import AsJson, print_json, show, warn
+from vitals.cli.output import AsJson, print_json, show, warn, width
 from vitals_core.errors import UsageError, VitalsError
 from vitals_core.redact import shown
 
@@ -42,4 +41,4 @@ def blame(
         if as_json:
             print_json(rows)
         raise VitalsError(f"no job, present or past, matches '{shown(text)}'. `vitals shadow` lists them.")
-    show(rows, report.lines(rows, shutil.get_terminal_size().columns), as_json)
+    show(rows, report.lines(rows, width()), as_json)

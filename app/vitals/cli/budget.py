@@ -7,20 +7,21 @@ from typing import Annotated
 import typer
 
 from vitals.cli import indexing
+from vitals.cli.indexing import Project
 from vitals.cli.output import AsJson, show
 from vitals_core.errors import UsageError, VitalsError
 
 budget = typer.Typer(name="budget")
 
-Project = Annotated[
-    str | None, typer.Option("--project", metavar="DIR", help="Only sessions in this folder or below it.")
-]
 _PERIOD_FLAGS = "--daily, --weekly, --monthly or --block5h"
 
 
 @budget.callback(invoke_without_command=True)
 def _budget(context: typer.Context, as_json: AsJson = False) -> None:
-    """Show, set or remove limits in dollars or tokens, across sessions and hosts."""
+    """Show, set or remove limits in dollars or tokens.
+
+    A budget counts every session of every host.
+    """
     if context.invoked_subcommand is None:
         _show(as_json)
 
@@ -38,7 +39,10 @@ def _set(
     project: Project = None,
     as_json: AsJson = False,
 ) -> None:
-    """Set a budget. N is dollars, such as 5 or 2.50, or with --tokens such as 200k or 1.5M."""
+    """Set a budget.
+
+    N is dollars, such as 5 or 2.50, or with --tokens such as 200k or 1.5M.
+    """
     from vitals_core.redact import shown
     from vitals_gatekeeper.guard.budgets import PERIODS, Budget, editing
 
@@ -65,7 +69,7 @@ def _remove(
     tokens: Annotated[bool, typer.Option("--tokens", help="Only budgets in tokens.")] = False,
     dollars: Annotated[bool, typer.Option("--dollars", help="Only budgets in dollars.")] = False,
     project: Project = None,
-    everything: Annotated[bool, typer.Option("--all", help="Those of every period and project.")] = False,
+    everything: Annotated[bool, typer.Option("--all", "-a", help="Of every period and project.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Remove budgets. With only one set, no option is needed."""

@@ -3,9 +3,9 @@
 import time
 
 from vitals.cli import indexing
-from vitals.cli.indexing import Hosts, Since, Until
-from vitals.cli.output import AsJson, show
-from vitals.cli.sessions import Project, folder
+from vitals.cli.indexing import Hosts, Project, Since, Until
+from vitals.cli.output import AsJson, show, table_width
+from vitals.cli.sessions import folder
 
 
 def burnout(
@@ -25,4 +25,4 @@ def burnout(
     found = reports.report(
         db, time.time(), since=start, until=end, hosts=hosts, project=folder(project), complete=complete
     )
-    show(found, reports.lines(found), as_json)
+    show(found, reports.lines(found, table_width()), as_json)

@@ -5,18 +5,27 @@ from typing import Annotated
 
 import typer
 
-from vitals.cli.output import AsJson, DryRun, print_json, print_lines, print_table, show, warn
+from vitals.cli import completion
+from vitals.cli.output import (
+    AsJson,
+    DryRun,
+    Limit,
+    print_json,
+    print_lines,
+    rows_wanted,
+    show,
+    table_width,
+    warn,
+)
+from vitals.reports.tables import aligned
 from vitals_core.times import iso, local
 from vitals_core.words import counted
 
 _USUAL_ROWS = 20
-Limit = Annotated[
-    int | None, typer.Option("--limit", "-n", min=0, help="How many; 0 for all. Default: 20, or all as JSON.")
-]
 
 
-def _rows_wanted(limit: int | None, as_json: bool) -> int | None:
-    return (None if as_json else _USUAL_ROWS) if limit is None else limit or None
+def _rows_wanted(limit: int | None, as_json: bool) -> int:
+    return rows_wanted(limit) if as_json else rows_wanted(limit, _USUAL_ROWS)
 
 
 def log(limit: Limit = None, as_json: AsJson = False) -> None:
@@ -25,26 +34,34 @@ def log(limit: Limit = None, as_json: AsJson = False) -> None:
 
     changes.catch_up()
     most = _rows_wanted(limit, as_json)
-    rows = changes.log(most and most + 1)
+    rows = changes.log(most + 1)
     if as_json:
         print_json(rows[:most])
         return
     text = [line for row in rows[:most] for line in ("", *changes.entry_lines(row))]
     print_lines(text[1:] or ["No changes recorded yet."])
-    if most and len(rows) > most:
-        print("\nThere are older changes: `vitals log -n 0` shows all.")
+    if len(rows) > most:
+        print_lines(["", "There are older changes: `vitals log -n 0` shows all."])
 
 
 def diff(
-    first: Annotated[str, typer.Argument(metavar="A", help="A snapshot id, or a change's number.")],
-    second: Annotated[str | None, typer.Argument(metavar="[B]", help="A snapshot id. Default: now.")] = None,
+    first: Annotated[
+        str,
+        typer.Argument(
+            metavar="A", help="A snapshot id, or a change's number.", autocompletion=completion.snapshots
+        ),
+    ],
+    second: Annotated[
+        str | None,
+        typer.Argument(metavar="B", help="A snapshot id. Default: now.", autocompletion=completion.snapshots),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Show how a snapshot differs from another, or from now."""
     from vitals.reports import diffs
 
     report = diffs.report(first, second)
-    show(report, diffs.lines(report), as_json)
+    print_json(report) if as_json else print_lines(diffs.lines(report), fold=False)
 
 
 def snapshot(as_json: AsJson = False) -> None:
@@ -64,10 +81,11 @@ def snapshots(limit: Limit = None, as_json: AsJson = False) -> None:
     if as_json:
         print_json([{"id": row.id, "time": iso(row.time), "why": row.why} for row in rows])
     elif rows:
-        print_table(("ID", "TIME", "TAKEN"), [(row.id, local(row.time), row.why) for row in rows])
+        cells = [("ID", "TIME", "TAKEN"), *((row.id, local(row.time), row.why) for row in rows)]
+        print_lines(aligned(cells, width=table_width(), spare=[2]))
         print_lines([f"… and {len(found) - len(rows):,} older (-n 0 lists all)"] * (len(found) > len(rows)))
     else:
-        print("No snapshots yet. `vitals refresh` takes the first.")
+        print_lines(["No snapshots yet. `vitals refresh` takes the first."])
 
 
 def verify(as_json: AsJson = False) -> None:
@@ -88,7 +106,10 @@ def verify(as_json: AsJson = False) -> None:
 
 def prune(
     keep: Annotated[
-        str | None, typer.Option("--keep", "--older-than", help="Such as 30d. Default: snapshots.keep, 90d.")
+        str | None,
+        typer.Option(
+            "--keep", "--older-than", metavar="LENGTH", help="Such as 30d. Default: snapshots.keep, 90d."
+        ),
     ] = None,
     dry_run: DryRun = False,
     as_json: AsJson = False,

@@ -1,21 +1,25 @@
 """What the agents used."""
 
-import shutil
 import sys
-import textwrap
 from typing import Annotated
 
 import typer
 
-from vitals.cli import indexing
+from vitals.cli import completion, indexing
 from vitals.cli.indexing import Hosts, Since, Until
-from vitals.cli.output import AsJson, print_json, print_lines, warn
+from vitals.cli.output import AsJson, folded, print_json, print_lines, warn, width
 from vitals_core.errors import UsageError
 
 
 def cost(
     by: Annotated[
-        str, typer.Option("--by", help="day, week, month, project, branch, model, session or host.")
+        str,
+        typer.Option(
+            "--by",
+            metavar="WHAT",
+            help="day, week, month, project, branch, model, session or host.",
+            autocompletion=completion.groupings,
+        ),
     ] = "day",
     host: Hosts = None,
     since: Since = None,
@@ -46,6 +50,5 @@ def cost(
         for caveat in costs.caveats(report):
             warn(caveat)
     else:
-        width = shutil.get_terminal_size().columns
-        print("\n".join(costs.table(report, width)))
-        print_lines(textwrap.fill(caveat, width, break_on_hyphens=False) for caveat in costs.caveats(report))
+        print("\n".join(costs.table(report, width())))
+        print_lines(part for caveat in costs.caveats(report) for part in folded(caveat, width()))

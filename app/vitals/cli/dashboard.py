@@ -14,7 +14,7 @@ def dashboard(
     ] = 4300,
     no_open: Annotated[bool, typer.Option("--no-open", help="Only print the address.")] = False,
 ) -> None:
-    """Open a local page of what runs, what changed, what it cost and what needs you."""
+    """Open a local page of jobs, changes, cost and sessions."""
     from vitals.dashboard import language, serve
 
     for problem in language.available()[1]:

@@ -1,12 +1,11 @@
 """Score the work in this git project, and keep checkpoints of it by hand."""
 
-import shutil
 import time
 from typing import Annotated
 
 import typer
 
-from vitals.cli.output import AsJson, show
+from vitals.cli.output import AsJson, show, width
 
 health = typer.Typer(name="health")
 
@@ -46,7 +45,7 @@ def log(
     note: Annotated[str, typer.Option("--message", "-m", metavar="NOTE", help="What this step did.")] = "",
     as_json: AsJson = False,
 ) -> None:
-    """Record a checkpoint: the files changed since the last one, and test counts."""
+    """Record a checkpoint of changed files and test counts."""
     from vitals.reports.health import checkpoint
     from vitals_agents.health import checkpoints, git
     from vitals_core.words import counted
@@ -66,12 +65,12 @@ def status(session: Session = None, as_json: AsJson = False) -> None:
     from vitals.reports import health as reports
 
     report = reports.report(".", session)
-    show(report, reports.lines(report, shutil.get_terminal_size().columns), as_json)
+    show(report, reports.lines(report, width()), as_json)
 
 
 @health.command()
 def reset(as_json: AsJson = False) -> None:
-    """Drop this project's checkpoints, and go back to scoring its latest session."""
+    """Drop the checkpoints, and go back to scoring the latest session."""
     from vitals_agents.health import checkpoints, git
 
     dropped = checkpoints.drop(git.repository(".").root)

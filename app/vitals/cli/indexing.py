@@ -9,14 +9,23 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from vitals.cli import completion
 from vitals.cli.output import warn
 
 if TYPE_CHECKING:
     import sqlite3
 
-Hosts = Annotated[list[str] | None, typer.Option("--host", metavar="H", help="Only this host. Repeatable.")]
-Since = Annotated[str | None, typer.Option("--since", metavar="D", help="A date, or a length such as 7d.")]
-Until = Annotated[str | None, typer.Option("--until", metavar="D", help="A date, which is included.")]
+Hosts = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--host", metavar="HOST", help="Only this host. Repeatable.", autocompletion=completion.hosts
+    ),
+]
+Since = Annotated[str | None, typer.Option("--since", metavar="DATE", help="A date, or a length such as 7d.")]
+Until = Annotated[str | None, typer.Option("--until", metavar="DATE", help="A date, which is included.")]
+Project = Annotated[
+    str | None, typer.Option("--project", metavar="DIR", help="Only sessions in or below this folder.")
+]
 
 _QUIET_SECONDS = 0.5
 

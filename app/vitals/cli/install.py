@@ -2,14 +2,18 @@
 
 import contextlib
 import re
+import shlex
 import sys
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from vitals.cli import completion
+from vitals.cli.output import DryRun, Yes
 from vitals_core.errors import UsageError, VitalsError, cause
-from vitals_core.paths import shim_dir, state_dir, tilde
+from vitals_core.paths import config_dir, shim_dir, state_dir, tilde
 from vitals_core.redact import printable
 from vitals_core.words import counted
 
@@ -17,16 +21,24 @@ if TYPE_CHECKING:
     from vitals_agents.hosts import Host
     from vitals_installer.setup import Choices, Setup
 
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Go ahead without asking.")]
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the plan with its diffs, and change nothing.")]
 Shims = Annotated[bool, typer.Option("--shims", help="Gate crontab, systemctl and launchctl for agents.")]
 Hooks = Annotated[bool, typer.Option("--hooks", help="Check each tool call against the policy and budgets.")]
 Service = Annotated[bool, typer.Option("--service", help="Also journal changes that go round the shims.")]
 Hosts = Annotated[
     list[str] | None,
-    typer.Option("--host", metavar="HOST", help="Wire only this host, even if it is not found. Repeatable."),
+    typer.Option(
+        "--host",
+        metavar="HOST",
+        help="Wire only this host, even if it is not found. Repeatable.",
+        autocompletion=completion.hosts,
+    ),
 ]
-Purge = Annotated[bool, typer.Option("--purge", help="Also delete snapshots, the journal and file copies.")]
+Purge = Annotated[
+    bool,
+    typer.Option(
+        "--purge", help="Also delete all that vitals stored: snapshots, journal, budgets, alert channels."
+    ),
+]
 
 # The menu's lines, by the field of Choices that each sets. The first is the default.
 _EXTRAS = {
@@ -44,7 +56,11 @@ def install(
     yes: Yes = False,
     dry_run: DryRun = False,
 ) -> None:
-    """Give every agent host the MCP server and the skill; optionally add shims, hooks and the service."""
+    """Set vitals up for your agents. Shows its plan first.
+
+    Every host gets the MCP server and the skill. Shims, hooks and the service are optional.
+    Run it again after an upgrade.
+    """
     from vitals_installer import service_unit, setup, shells
     from vitals_installer.wiring import codex_trust
     from vitals_snapshots.history import take_snapshot
@@ -65,7 +81,7 @@ def install(
             planned = planned if yes else _afresh(planned, lambda: setup.plan_install(choices))
             snapshot = setup.install(planned, lambda: take_snapshot("before install"))
             typer.echo(f"\nInstalled: {_tally(planned, 'written')}.")
-            typer.echo(f"Snapshot {snapshot[:8]} holds your jobs as they were before.")
+            typer.echo(f"Snapshot {snapshot} holds your jobs as they were before.")
         else:
             return
         if service and not (planned.service or dry_run):
@@ -83,7 +99,7 @@ def install(
 
 
 def uninstall(yes: Yes = False, purge: Purge = False, dry_run: DryRun = False) -> None:
-    """Remove all that install added, and give back the files that it edited."""
+    """Take back all that install added or edited."""
     from vitals_installer import record, setup
 
     with _explained("uninstall"):
@@ -105,6 +121,17 @@ def uninstall(yes: Yes = False, purge: Purge = False, dry_run: DryRun = False) -
         typer.echo(f"Snapshots and the journal stay in {folder}; `vitals uninstall --purge` deletes them.")
     if not purge and record.folder().is_dir():
         typer.echo(f"Copies of the edited files stay in {printable(tilde(record.folder()))} until a purge.")
+    if not dry_run:
+        if config_dir().is_dir():
+            typer.echo(f"Your settings stay in {printable(tilde(config_dir()))}.")
+        typer.echo(f"To remove the program itself: {_removal_of_package()}")
+
+
+def _removal_of_package() -> str:
+    """uv and pipx each leave a receipt in the environment that they made."""
+    receipts = {"uv-receipt.toml": "uv tool", "pipx_metadata.json": "pipx"}
+    tool = next((tool for name, tool in receipts.items() if Path(sys.prefix, name).exists()), None)
+    return f"{tool or printable(shlex.quote(sys.executable)) + ' -m pip'} uninstall vitals-gatekeeper"
 
 
 def _named(names: list[str]) -> "tuple[Host, ...]":
@@ -188,13 +215,15 @@ def _agreed(planned: "Setup", shim_verb: str, *, yes: bool, dry_run: bool) -> bo
 
 
 def _show_plan(planned: "Setup", shim_verb: str) -> None:
+    from vitals_installer.setup import stores
+
     rows = [(edit.verb, tilde(edit.path), edit.purpose) for edit in planned.plan.edits]
     if planned.shims:
         rows.insert(0, (shim_verb, tilde(shim_dir()), f"shims for {', '.join(planned.shims)}"))
     if planned.service:
         rows.append(("start" if shim_verb == "write" else "stop", "the vitals service", ""))
     for folder in planned.purge:
-        held = "every snapshot and the journal" if folder == state_dir() else "the copies of edited files"
+        held = stores()[folder]
         rows.append(("delete", tilde(folder), f"{held}, for good"))
     width = max(len(path) for _, path, _ in rows)
     typer.echo("Plan:")

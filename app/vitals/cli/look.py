@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from vitals.cli import completion
 from vitals.cli.output import AsJson, print_json, print_lines, show, warn
+from vitals_core.times import span
 
 if TYPE_CHECKING:
     from vitals.reports.inventory import Inventory
@@ -14,8 +16,10 @@ if TYPE_CHECKING:
 def refresh(as_json: AsJson = False) -> None:
     """Look at the machine. The gate then lets your changes through."""
     from vitals.reports import summary
+    from vitals_agents.actions import summaries
     from vitals_gatekeeper.gate import callers
 
+    summaries.are_on()  # Deletes them once they are turned off.
     report = summary.report(callers.current())
     show(report, summary.lines(report), as_json)
 
@@ -33,17 +37,16 @@ def _look(*, stock: bool = False) -> "Inventory":
 
 
 def shadow(
-    text: Annotated[
-        str, typer.Argument(metavar="[TEXT]", help="Only what mentions this.", show_default=False)
-    ] = "",
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="Only what mentions this.")] = "",
     stale: Annotated[bool, typer.Option("--stale", help="Only what has a problem.")] = False,
     within: Annotated[
-        str | None, typer.Option("--next", metavar="12h", help="An agenda of what runs in this time.")
+        str | None,
+        typer.Option("--next", metavar="LENGTH", help="An agenda of what runs in, say, the next 12h."),
     ] = None,
-    stock: Annotated[bool, typer.Option("--all", help="Include the system's own jobs.")] = False,
+    stock: Annotated[bool, typer.Option("--all", "-a", help="Include the system's own jobs.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """List all that runs without you: jobs, MCP servers, skills and hooks."""
+    """List what runs without you: jobs, MCP servers, skills and hooks."""
     from vitals.reports import filters, inventory
     from vitals.reports import shadow as listing
 
@@ -56,6 +59,8 @@ def shadow(
         print_json(rows)
     elif rows:
         print_lines(listing.lines(rows) if seconds is None else listing.agenda_lines(rows))
+    elif seconds is not None:
+        print(f"Nothing{' that matches' * bool(text or stale)} is due in the next {span(seconds)}.")
     else:
         print("Nothing matches." if text else "Nothing is broken." if stale else "Nothing is scheduled.")
 
@@ -64,7 +69,9 @@ def doctor(
     section: Annotated[
         str | None,
         typer.Argument(
-            metavar="[SECTION]", help="gate, jobs, drift, readiness, footprint, unused or overlap."
+            metavar="SECTION",
+            help="gate, jobs, drift, readiness, footprint, unused or overlap.",
+            autocompletion=completion.sections,
         ),
     ] = None,
     check: Annotated[bool, typer.Option("--check", help="Exit 1 on any warning or error.")] = False,

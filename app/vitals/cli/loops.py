@@ -1,23 +1,22 @@
 """What agents repeated without progress."""
 
-import shutil
 from typing import Annotated
 
 import typer
 
 from vitals.cli import indexing
 from vitals.cli.indexing import Hosts, Since, Until
-from vitals.cli.output import AsJson, show, warn
+from vitals.cli.output import AsJson, Limit, rows_wanted, show, warn, width
 
 
 def loops(
     session: Annotated[
-        str | None, typer.Argument(help="Only this session and its subagents: an id's prefix, or last.")
+        str | None, typer.Argument(help="Only this one and its subagents: the start of its id, or `last`.")
     ] = None,
     host: Hosts = None,
     since: Since = None,
     until: Until = None,
-    limit: Annotated[int, typer.Option("--limit", min=1, help="How many to show as text.")] = 10,
+    limit: Limit = None,
     as_json: AsJson = False,
 ) -> None:
     """What agents repeated without progress, and what it cost."""
@@ -35,4 +34,5 @@ def loops(
     if not complete:
         warn("these findings are partial: the logs are still being indexed")
     found = report.report(db, sessions=family, since=start, until=end, hosts=hosts)
-    show(found, report.lines(found, shutil.get_terminal_size().columns, limit), as_json)
+    lines = report.lines(found, width(), rows_wanted(limit, report.MOST_SHOWN))
+    show(found[: limit or None], lines, as_json)

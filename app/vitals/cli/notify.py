@@ -6,17 +6,27 @@ from typing import Annotated
 
 import typer
 
+from vitals.cli import completion
 from vitals.cli.output import AsJson, show
 from vitals_core.errors import UsageError, VitalsError
 
 notify = typer.Typer(name="notify")
 
-Kind = Annotated[str | None, typer.Argument(help="slack, discord, webhook or desktop. Default: all.")]
+Kind = Annotated[
+    str | None,
+    typer.Argument(
+        help="slack, discord, webhook or desktop. Default: all.",
+        autocompletion=completion.among("slack", "discord", "webhook", "desktop"),
+    ),
+]
 
 
 @notify.callback(invoke_without_command=True)
 def _list(context: typer.Context, as_json: AsJson = False) -> None:
-    """Alerts to Slack, Discord, a webhook or the desktop. Alone, this lists where they go."""
+    """Send alerts to Slack, Discord, a webhook or the desktop.
+
+    Alone, this lists where they go.
+    """
     if context.invoked_subcommand is None:
         _show(as_json)
 
@@ -24,7 +34,7 @@ def _list(context: typer.Context, as_json: AsJson = False) -> None:
 @notify.command("set")
 def set_channel(
     target: Annotated[
-        str, typer.Argument(metavar="[URL|desktop]", help="Leave it out to type or pipe the address unseen.")
+        str, typer.Argument(metavar="URL|desktop", help="Leave it out to type or pipe the address unseen.")
     ] = "-",
     slack: Annotated[bool, typer.Option("--slack", help="Send in Slack's format.")] = False,
     discord: Annotated[bool, typer.Option("--discord", help="Send in Discord's format.")] = False,
@@ -32,7 +42,10 @@ def set_channel(
     desktop: Annotated[bool, typer.Option("--desktop", help="Notify on this screen, with a chime.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Add a channel, or replace the one of its kind. With no flag, the address decides the kind."""
+    """Add a channel, or replace the one of its kind.
+
+    With no flag, the address decides the kind.
+    """
     import getpass
 
     from vitals.reports import notify as reports

@@ -2,15 +2,26 @@
 
 import json
 import os
+import re
+import shutil
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Annotated
 
 import typer
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", "-n", help="Show what would change, and change nothing.")]
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Go ahead without asking.")]
+Limit = Annotated[
+    int | None,
+    typer.Option("--limit", "-n", metavar="N", min=0, max=10**9, help="Show at most N, or with 0 all."),
+]
+
+_EVERY_ROW = 10**9
+# A break inside a command would break it when pasted, so those are left for the terminal to wrap.
+_VERBATIM = re.compile(r" *(?:[-+~$@]|===|fix:|runs |script )| {4}[^ !]| {5,}[^ !]")
+_WORD = re.compile(r" *(?:`[^`]*`|\d{4}-\d\d-\d\d \d\d:\d\d|\S)+")
 
 _COLOURS = (
     ("+", "green"),
@@ -28,46 +39,61 @@ def print_json(value: object) -> None:
     print(json.dumps(value, indent=2 if sys.stdout.isatty() else None))
 
 
-def print_lines(lines: Iterable[str]) -> None:
-    coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+def rows_wanted(limit: int | None, usual: int = _EVERY_ROW) -> int:
+    return usual if limit is None else limit or _EVERY_ROW
+
+
+def width() -> int:
+    return shutil.get_terminal_size().columns
+
+
+def table_width() -> int | None:
+    """Through a pipe no column is left out."""
+    return width() if sys.stdout.isatty() else None
+
+
+def styled(text: str, colour: str | None = None, *, bold: bool | None = None) -> str:
+    is_wanted = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    return typer.style(text, fg=colour, bold=bold) if is_wanted and (colour or bold) else text
+
+
+def folded(line: str, room: int) -> Iterator[str]:
+    """Broken between words, with the rest indented. A `command` and a moment each stay whole."""
+    if len(line) <= room or "\n" in line or _VERBATIM.match(line):
+        yield line
+        return
+    indent = " " * (len(line) - len(line.lstrip()) + 2)
+    part = ""
+    for word in _WORD.findall(line):
+        if part and len(part + word) > room:
+            yield part
+            part = indent + word.lstrip()
+        else:
+            part += word
+    yield part
+
+
+def print_lines(lines: Iterable[str], *, fold: bool = True) -> None:
+    """Through a pipe each line stays whole and plain, for agents and grep."""
+    if not sys.stdout.isatty():
+        sys.stdout.writelines(f"{line}\n" for line in lines)
+        return
+    room = width()
     for line in lines:
-        colour = coloured and next(
-            (c for start, c in _COLOURS if line.removeprefix("  ").startswith(start)), None
-        )
-        print(typer.style(line, fg=colour) if colour else line)
+        colour = next((c for start, c in _COLOURS if line.removeprefix("  ").startswith(start)), None)
+        for part in folded(line, room) if fold else [line]:
+            print(styled(part, colour))
 
 
 def show(value: object, lines: Iterable[str], as_json: bool) -> None:
     print_json(value) if as_json else print_lines(lines)
 
 
-def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], right: Sequence[str] = ()) -> None:
-    """Cells wrap to fit a terminal. Through a pipe each row is one whole line, for agents and grep."""
-    from rich.cells import cell_len
-
-    body = [list(headings), *map(list, rows)]
-    widths = [max(cell_len(row[column]) for row in body) for column in range(len(headings))]
-    if sys.stdout.isatty():
-        from rich.console import Console
-        from rich.table import Table
-        from rich.text import Text
-
-        table = Table(box=None, pad_edge=False, header_style="bold")
-        for heading in headings:
-            table.add_column(heading, justify="right" if heading in right else "left", overflow="fold")
-        for row in body[1:]:
-            table.add_row(*map(Text, row))
-        Console(highlight=False).print(table)
-        return
-    for row in body:
-        padding = (" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
-        cells = zip(headings, row, padding, strict=True)
-        print("  ".join(pad + cell if name in right else cell + pad for name, cell, pad in cells).rstrip())
-
-
 def can_ask() -> bool:
-    return sys.stdin.isatty() and sys.stderr.isatty()
+    return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
 
 
 def warn(message: str) -> None:
+    # Where both streams go to one place, what was printed first must come first.
+    sys.stdout.flush()
     print(f"vitals: {message}", file=sys.stderr)

@@ -9,7 +9,7 @@ import typer
 from vitals.cli.output import AsJson, show
 from vitals_core.errors import VitalsError
 
-policy = typer.Typer(name="policy", help="Rules that allow, ask or deny tool calls.", no_args_is_help=True)
+policy = typer.Typer(name="policy", help="Rules that allow, ask or deny tool calls.")
 
 
 @policy.command()
@@ -64,7 +64,10 @@ def test(
     cwd: Annotated[str, typer.Option("--cwd", metavar="DIR", help="Where the agent works.")] = ".",
     as_json: AsJson = False,
 ) -> None:
-    """Say what the policy would do with a call, and by which rule. Exits 0 whatever the decision."""
+    """Say what the policy would do with a call, and by which rule.
+
+    Exits 0 whatever the decision.
+    """
     from vitals.reports import policy as reports
 
     report = reports.verdict(reports.imagined(command, cwd, tool, path or ()))

@@ -13,12 +13,19 @@ from vitals_core.words import counted
 
 
 def retire(
-    text: Annotated[str, typer.Argument(metavar="TEXT", help="As for `vitals shadow TEXT`.")],
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="Part of a job's name, command or comment.")],
+    spared: Annotated[
+        list[str] | None,
+        typer.Option("--except", metavar="TEXT", help="Keep what matches this too. Repeatable."),
+    ] = None,
     dry_run: DryRun = False,
     yes: Yes = False,
     as_json: AsJson = False,
 ) -> None:
-    """Remove the matching jobs from every scheduler. One `undo` brings them back."""
+    """Remove the matching jobs from every scheduler.
+
+    It shows them and asks. One `vitals undo` brings them back.
+    """
     from vitals.reports import inventory, retirement
     from vitals_gatekeeper.gate import callers
     from vitals_gatekeeper.gate.entry import REFUSED
@@ -32,7 +39,7 @@ def retire(
     scanned = inventory.scan(sources)
     for fault in scanned.faults:
         warn(inventory.fault_line(fault))
-    chosen = retirement.choose(scanned, text)
+    chosen = retirement.choose(scanned, text, spared or ())
     report = retirement.report(chosen, time.time())
     if not chosen.jobs:
         print_json({**report, "seq": None}) if as_json else print_lines(retirement.left_lines(report))
@@ -45,6 +52,8 @@ def retire(
     present(proposal, f"Retire {counted(len(chosen.jobs), 'job')}:", dry_run, as_json, report)
     if not as_json:
         print_lines(retirement.left_lines(report))
+        if len(chosen.jobs) > 1 and not spared and not yes:
+            print_lines(["To keep one of these jobs, add `--except TEXT`."])
     if dry_run:
         return
     # A person who confirms has just been shown the jobs, which is a look.

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from vitals.cli import completion
 from vitals.cli.output import AsJson, DryRun, Yes, can_ask, print_json, print_lines
 from vitals_core.errors import UsageError, VitalsError
 
@@ -15,9 +16,20 @@ if TYPE_CHECKING:
 
 
 def restore(
-    snapshot: Annotated[str, typer.Argument(metavar="ID", help="From `vitals log` or `vitals snapshots`.")],
+    snapshot: Annotated[
+        str,
+        typer.Argument(
+            metavar="ID", help="From `vitals log` or `vitals snapshots`.", autocompletion=completion.snapshots
+        ),
+    ],
     only: Annotated[
-        list[str] | None, typer.Option("--only", metavar="SOURCE", help="cron, systemd or launchd.")
+        list[str] | None,
+        typer.Option(
+            "--only",
+            metavar="SOURCE",
+            help="cron, systemd or launchd.",
+            autocompletion=completion.among("cron", "systemd", "launchd"),
+        ),
     ] = None,
     dry_run: DryRun = False,
     yes: Yes = False,
@@ -53,12 +65,17 @@ def restore(
 
 
 def undo(
-    seq: Annotated[int | None, typer.Argument(metavar="[SEQ]", help="Default: your last change.")] = None,
+    seq: Annotated[
+        int | None, typer.Argument(metavar="SEQ", help="From `vitals log`. Default: your last change.")
+    ] = None,
     dry_run: DryRun = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", hidden=True)] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Revert one change and keep everything since. Repeat it to go further back."""
+    """Revert one change and keep everything since.
+
+    Repeat it to go further back.
+    """
     from vitals_gatekeeper.gate import callers
     from vitals_gatekeeper.gate.looks import look
     from vitals_snapshots.undo import choose, propose
@@ -106,6 +123,6 @@ def finish(
     if as_json:
         print_json({**extra, **plans.report(proposal), "seq": seq})
     elif proposal.ours:
-        print(f"Done, as change {seq}. `vitals undo {seq}` takes it back.")
+        print_lines([f"Done, as change {seq}. `vitals undo {seq}` takes it back."])
     if proposal.for_root or proposal.skipped:
         raise typer.Exit(1)

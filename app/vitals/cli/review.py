@@ -1,25 +1,34 @@
 """Have a host's model review a session, and act on what reviews suggest."""
 
 import os
-import shutil
 import sys
 from typing import Annotated
 
 import typer
 
-from vitals.cli import indexing
-from vitals.cli.output import AsJson, show, warn
+from vitals.cli import completion, indexing
+from vitals.cli.output import AsJson, show, warn, width
 from vitals_core.errors import UsageError, VitalsError
 
 _Text = str | None
 
 
 def review(
-    session: Annotated[_Text, typer.Argument(metavar="SESSION", help="Its id, or the start of it.")] = None,
+    session: Annotated[
+        _Text, typer.Argument(metavar="SESSION", help="The start of its id, or `last`.")
+    ] = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", "-n", help="Print exactly what would be sent, and send nothing.")
     ] = False,
-    host: Annotated[_Text, typer.Option("--host", metavar="H", help="claude-code, codex or grok.")] = None,
+    host: Annotated[
+        _Text,
+        typer.Option(
+            "--host",
+            metavar="HOST",
+            help="claude-code, codex or grok.",
+            autocompletion=completion.among("claude-code", "codex", "grok"),
+        ),
+    ] = None,
     language: Annotated[_Text, typer.Option("--language", metavar="CODE", help="Such as zh-CN.")] = None,
     stored: Annotated[bool, typer.Option("--show", help="Print the session's stored report.")] = False,
     condense: Annotated[bool, typer.Option("--condense", help="Make suggestions of recent reports.")] = False,
@@ -32,7 +41,10 @@ def review(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Send a masked excerpt of a session to an installed host, and keep its report."""
+    """Have a host's model review a session.
+
+    This sends a masked excerpt of the session to an installed host, and keeps its report.
+    """
     if [session is not None, condense, listed, start is not None].count(True) != 1:
         raise UsageError("give exactly one of SESSION, --condense, --suggestions and --start ID")
     if stored and session is None:
@@ -75,7 +87,7 @@ def _session(typed: str, stored: bool, dry_run: bool, host: _Text, language: _Te
             raise VitalsError(f"this session has no report. Make one with `vitals review {shown(typed)}`.")
     else:
         report = reports.value(reviews.run(db, session, host=_announced(host), language=language))
-    show(report, reports.lines(report, shutil.get_terminal_size().columns), as_json)
+    show(report, reports.lines(report, width()), as_json)
 
 
 def _suggestions(condense: bool, dry_run: bool, host: _Text, language: _Text, as_json: bool) -> None:
@@ -88,7 +100,7 @@ def _suggestions(condense: bool, dry_run: bool, host: _Text, language: _Text, as
     if condense:
         reviews.condense(host=_announced(host) if reviews.recent() else host, language=language)
     found = reports.suggestion_values()
-    lines = reports.suggestion_lines(found, shutil.get_terminal_size().columns)
+    lines = reports.suggestion_lines(found, width())
     show(found, ["The recent reports gave nothing to suggest."] if condense and not found else lines, as_json)
 
 

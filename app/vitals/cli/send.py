@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from vitals.cli import indexing
-from vitals.cli.output import AsJson, Yes, can_ask, show
+from vitals.cli.output import AsJson, Yes, can_ask, print_json, show
 from vitals_core.errors import UsageError, VitalsError
 from vitals_core.redact import printable, shown
 
@@ -19,14 +19,16 @@ def _option(name: str, text: str, metavar: str | None = None, panel: str | None 
 
 
 def send(
-    session: Annotated[str | None, typer.Argument(help="Its name, the start of that, or `last`.")] = None,
+    session: Annotated[str | None, typer.Argument(help="The start of its id, or `last`.")] = None,
     text: Annotated[str | None, typer.Argument(help="What to say. `-` reads it from stdin.")] = None,
     at: Annotated[str | None, _option("--at", "17:30, 2h, or `reset` of the usage limit.", "TIME")] = None,
     to: Annotated[str | None, _option("--to", "Hand the session to this host.", "HOST")] = None,
     reply: Annotated[bool, _option("--reply", "Send the stored suggested reply.")] = False,
     finding: Annotated[int | None, _option("--finding", "Send this finding of its review.", "N")] = None,
     wait: Annotated[bool, _option("--wait", "Return only when the turn has ended.")] = False,
-    dry_run: Annotated[bool, _option("--dry-run", "Print what would be sent, and send nothing.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", "-n", help="Print what would be sent, and send nothing.")
+    ] = False,
     listing: Annotated[bool, _option("--list", "List messages and their fate.", None, "Messages")] = False,
     cancel: Annotated[str | None, _option("--cancel", "Cancel a pending message.", "ID", "Messages")] = None,
     due: Annotated[
@@ -40,7 +42,10 @@ def send(
     yes: Yes = False,
     as_json: AsJson = False,
 ) -> None:
-    """Send a message to a session, at most once: now, later, or when its usage limit lifts."""
+    """Send a message to a session, now or later.
+
+    It is sent at most once.
+    """
     from vitals.reports import send as reports
     from vitals_agents.findings.sessions import resolve
 
@@ -80,7 +85,8 @@ def send(
     if dry_run:
         plan = reports.rehearse(db, found.id, text, at=at, to=to)
         heading = f"Would run `{plan['command']}` in {plan['folder']}, and give it:"
-        return show(plan, [heading, "", *map(printable, plan["text"].split("\n"))], as_json)
+        lines = [heading, "", *map(printable, plan["text"].split("\n"))]
+        return print_json(plan) if as_json else print(*lines, sep="\n")
     if interrupt:
         _confirm_interrupt(found, yes)
     message = reports.submit(db, found.id, text, at=at, to=to, interrupt=interrupt, wait=wait)

@@ -7,7 +7,7 @@ import typer
 
 from vitals.cli.output import AsJson, show
 
-service = typer.Typer(name="service", help="The optional background loop.", no_args_is_help=True)
+service = typer.Typer(name="service", help="Run or check the optional background loop.")
 
 STEPS: tuple[tuple[str, str, float] | tuple[str, str, float, float], ...] = (
     ("alerts", "vitals_gatekeeper.alerts.rounds:run", 120),
@@ -21,7 +21,10 @@ STEPS: tuple[tuple[str, str, float] | tuple[str, str, float, float], ...] = (
 
 @service.command()
 def run() -> None:
-    """Journal changes that go round the shims, keep the index current and prune, until stopped."""
+    """Run the loop until stopped.
+
+    It journals changes that go round the shims, keeps the index current and prunes.
+    """
     from vitals_gatekeeper.service import loop, steps
 
     loop.serve([*steps.STEPS, *(steps.Step(*row) for row in STEPS)])
@@ -29,7 +32,7 @@ def run() -> None:
 
 @service.command()
 def status(as_json: AsJson = False) -> None:
-    """Say whether the service is installed and running, and when each step last ran."""
+    """Say whether it runs, and when each step last ran."""
     report = _report()
     show(report, _lines(report), as_json)
 

@@ -7,13 +7,10 @@ from typing import Annotated
 import typer
 
 from vitals.cli import indexing
-from vitals.cli.indexing import Hosts, Since, Until
-from vitals.cli.output import AsJson, print_json, print_lines, warn
+from vitals.cli.indexing import Hosts, Project, Since, Until
+from vitals.cli.output import AsJson, Limit, print_json, print_lines, rows_wanted, table_width, warn
 from vitals_core.errors import UsageError
 
-Project = Annotated[
-    str | None, typer.Option("--project", metavar="DIR", help="Only in or below this folder.")
-]
 _Named = list[str] | None
 
 
@@ -24,7 +21,7 @@ def sessions(
     project: Project = None,
     since: Since = None,
     until: Until = None,
-    limit: Annotated[int | None, typer.Option("--limit", min=1, help="Default: 20, or all in JSON.")] = None,
+    limit: Limit = None,
     archived: Annotated[bool, typer.Option("--archived", help="Include archived sessions.")] = False,
     read: Annotated[_Named, typer.Option("--mark-read", metavar="SESSION", help="Mark it read.")] = None,
     archive: Annotated[_Named, typer.Option("--archive", metavar="SESSION", help="Hide it here.")] = None,
@@ -52,11 +49,12 @@ def sessions(
     if not complete:
         warn("this list is partial: the logs are still being indexed")
     if as_json:
-        print_json(rows[:limit])
+        print_json(rows[: limit or None])
         return
     visible = [row for row in rows if archived or not row["archived"]]
     if visible:
-        print_lines(reports.lines(visible, limit or 20, reasons=stuck or needs_you))
+        most = rows_wanted(limit, 20)
+        print_lines(reports.lines(visible, most, reasons=stuck or needs_you, width=table_width()))
     else:
         wanted = " or ".join(["is stuck"] * stuck + ["needs you"] * needs_you)
         print(f"No session {wanted}." if wanted else "No sessions found.")

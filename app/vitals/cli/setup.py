@@ -12,7 +12,7 @@ from vitals_core.errors import cause
 from vitals_core.paths import shim_dir
 from vitals_core.redact import shown
 
-shims = typer.Typer(name="shims", help="The shim folder.", no_args_is_help=True)
+shims = typer.Typer(name="shims", help="The shim folder.")
 
 
 def _written_shims() -> Path:
@@ -29,7 +29,10 @@ def path() -> None:
 
 
 def run(command: Annotated[list[str], typer.Argument(metavar="-- CMD…", help="What to run.")]) -> None:
-    """Run a command, such as an agent, with the shims first in PATH. Edits no start-up file."""
+    """Run a command, such as an agent, with the shims first in PATH.
+
+    It edits no start-up file.
+    """
     import signal
 
     folder = str(_written_shims())
@@ -59,7 +62,7 @@ def hook(host: Annotated[str, typer.Argument(help="The agent host, such as claud
 
 
 def demo() -> None:
-    """Watch a refusal, a change, a wipe and an undo, on a throwaway crontab."""
+    """Watch a refusal, a wipe and an undo, on a throwaway crontab."""
     from vitals.demo import play
 
     play()

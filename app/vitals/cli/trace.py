@@ -1,6 +1,5 @@
 """What one session did."""
 
-import shutil
 import sys
 import time
 from collections.abc import Callable, Iterable
@@ -10,19 +9,18 @@ import typer
 
 from vitals.cli import indexing
 from vitals.cli.indexing import Hosts, Since, Until
-from vitals.cli.output import AsJson, print_json, warn
+from vitals.cli.output import AsJson, Limit, print_json, rows_wanted, warn, width
 from vitals_core.errors import UsageError, VitalsError
 
 if TYPE_CHECKING:
     import sqlite3
 
-trace = typer.Typer(name="trace", help="What a session did, step by step.", no_args_is_help=True)
+trace = typer.Typer(name="trace", help="What a session did, step by step.")
 
 Session = Annotated[
-    str | None, typer.Argument(metavar="[SESSION]", help="The start of its id. Default: the latest.")
+    str | None, typer.Argument(metavar="SESSION", help="The start of its id. Default: the latest.")
 ]
 All = Annotated[bool, typer.Option("--all", "-a", help="Every session.")]
-Limit = Annotated[int, typer.Option("--limit", metavar="N", min=1, max=1_000_000, help="Show at most N.")]
 
 _POLL_SECONDS = 1.0
 
@@ -34,7 +32,7 @@ def show(
         int | None,
         typer.Option("--offset", metavar="N", min=0, help="Skip N events. Default: show the last page."),
     ] = None,
-    limit: Limit = 20,
+    limit: Limit = None,
     host: Hosts = None,
     as_json: AsJson = False,
 ) -> None:
@@ -42,7 +40,9 @@ def show(
     from vitals.reports.trace import show as view
 
     db, chosen = _one(session, host)
-    _print(view.report(db, chosen, time.time(), offset=offset, limit=limit), view.lines, as_json)
+    _print(
+        view.report(db, chosen, time.time(), offset=offset, limit=rows_wanted(limit, 20)), view.lines, as_json
+    )
     if sys.stdout.isatty():
         _mark_read(db, chosen)
 
@@ -61,7 +61,7 @@ def _mark_read(db: "sqlite3.Connection", session: int) -> None:
 def errors(
     session: Session = None,
     everything: All = False,
-    limit: Limit = 15,
+    limit: Limit = None,
     host: Hosts = None,
     since: Since = None,
     until: Until = None,
@@ -72,7 +72,7 @@ def errors(
 
     narrowed = _filters(host, since, until)
     db, chosen = _one_or_all(session, everything, host)
-    _print(view.report(db, chosen, limit=limit, **narrowed), view.lines, as_json)
+    _print(view.report(db, chosen, limit=rows_wanted(limit, 15), **narrowed), view.lines, as_json)
 
 
 @trace.command()
@@ -114,19 +114,22 @@ def grep(
     session: Session = None,
     regex: Annotated[bool, typer.Option("--regex", "-E", help="TEXT is a regular expression.")] = False,
     everything: All = False,
-    limit: Limit = 30,
+    limit: Limit = None,
     host: Hosts = None,
     since: Since = None,
     until: Until = None,
     as_json: AsJson = False,
 ) -> None:
-    """Search prompts, replies, calls and results. Exits 1 if nothing matches."""
+    """Search prompts, replies, calls and results.
+
+    Exits 1 if nothing matches.
+    """
     from vitals.reports.trace import grep as view
 
     view.compiled(text, regex)
     narrowed = _filters(host, since, until)
     db, chosen = _one_or_all(session, everything, host)
-    found = view.report(db, chosen, text, regex=regex, limit=limit, **narrowed)
+    found = view.report(db, chosen, text, regex=regex, limit=rows_wanted(limit, 30), **narrowed)
     _print(found, view.lines, as_json)
     for caveat in view.caveats(found):
         warn(caveat)
@@ -135,7 +138,10 @@ def grep(
 
 @trace.command()
 def export(session: Session = None, host: Hosts = None, as_json: AsJson = False) -> None:
-    """Print the structure as JSON, with no prompts, commands, payloads or paths."""
+    """Print the structure as JSON that is safe to share.
+
+    It holds no prompts, commands, payloads or paths.
+    """
     from vitals.reports.trace import export as view
 
     print_json(view.report(*_one(session, host)))
@@ -161,7 +167,7 @@ def watch(
         warn(f"following {parts.identity(db, chosen)['session']}; Ctrl-C stops")
         while True:
             for event in follower.news():
-                print(json.dumps(event) if as_json else "\n".join(view.lines(event, _width())), flush=True)
+                print(json.dumps(event) if as_json else "\n".join(view.lines(event, width())), flush=True)
             time.sleep(_POLL_SECONDS)
             update.catch_up(db, seconds=_POLL_SECONDS)
 
@@ -209,10 +215,6 @@ def _one_or_all(
     return (_index(), None) if everything else _one(typed, host)
 
 
-def _width() -> int:
-    return shutil.get_terminal_size().columns
-
-
 def _print(
     found: dict[str, Any], lines: Callable[[dict[str, Any], int], Iterable[str]], as_json: bool
 ) -> None:
@@ -220,4 +222,4 @@ def _print(
         print_json(found)
     else:
         # Not print_lines: it would colour a reply's bullet list as a diff.
-        sys.stdout.writelines(f"{line}\n" for line in lines(found, _width()))
+        sys.stdout.writelines(f"{line}\n" for line in lines(found, width()))

@@ -50,7 +50,7 @@ def serve() -> None:
         server.add_tool(
             _with_plain_errors(tool),
             description=" ".join((tool.__doc__ or "").split()),
-            annotations=ToolAnnotations(read_only_hint=True),
+            annotations=ToolAnnotations(read_only_hint=True, open_world_hint=False),
             structured_output=False,
         )
     server.run()

@@ -12,7 +12,7 @@ from vitals.mcp.session_tools import vitals_sessions, vitals_trace
 from vitals.reports import budget, changes, cost, diffs, doctor, filters, forecast, inventory, shadow, summary
 from vitals.reports.indexed import indexed
 from vitals.reports.inventory import Inventory
-from vitals_gatekeeper.guard import judge
+from vitals_gatekeeper.guard.preview import preview
 
 _SUMMARY_CHARACTERS = 600
 
@@ -81,7 +81,7 @@ def vitals_usage(
         budgets = budget.report(db, time.time())
         ahead = [
             *(budget.lines(budgets) if budgets["budgets"] else ()),
-            *forecast.lines(forecast.report(db, time.time())),
+            *forecast.lines(forecast.report(db, time.time(), since=forecast.telling_start(db, time.time()))),
         ]
     table = cost.table(report, WIDTH, bars=False)
     # The total and the caveats come first, so that cutting a long table never loses them.
@@ -93,7 +93,7 @@ def vitals_usage(
 def vitals_check(context: Context, command: str, cwd: str = "") -> str:
     """What the gate and the command policy would say to a shell command. Runs nothing."""
     folder = os.path.join(inventory.working_folder(), os.path.expanduser(cwd))
-    said = judge.preview(command, caller_of(context), os.path.normpath(folder))
+    said = preview(command, caller_of(context), os.path.normpath(folder))
     lines = [
         f"Policy: {said['decision']}" + (f" (rule {said['rule']}). {said['reason']}" if said["rule"] else "")
     ]

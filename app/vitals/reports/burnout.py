@@ -4,8 +4,9 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from vitals.reports.sessions import aligned
-from vitals_agents.findings import attention, burnout
+from vitals.reports.tables import aligned
+from vitals_agents.findings import burnout
+from vitals_agents.findings.sessions import attention
 from vitals_core.redact import shown
 from vitals_core.times import span
 from vitals_core.words import clipped, counted
@@ -51,7 +52,7 @@ def _group(group: burnout.Group) -> dict[str, Any]:
     }
 
 
-def lines(found: dict[str, Any]) -> Iterator[str]:
+def lines(found: dict[str, Any], width: int | None = None) -> Iterator[str]:
     if not found["rows"]:
         yield "No sessions found."
     for kind, title in (("session", "SESSIONS"), ("subagent", "SUBAGENT RUNS")):
@@ -60,7 +61,9 @@ def lines(found: dict[str, Any]) -> Iterator[str]:
             continue
         total = found[f"{kind}s"]
         body = [_cells(row) for row in (*rows[:_MOST_ROWS], *[total] * (len(rows) > 1))]
-        yield from aligned([[title, "COMPLETED", "RATE", "TREND"], *body], right=(1, 2))
+        yield from aligned(
+            [[title, "COMPLETED", "RATE", "TREND"], *body], right=(1, 2), width=width, spare=[3]
+        )
         if len(rows) > _MOST_ROWS:
             yield f"Left out {counted(len(rows) - _MOST_ROWS, 'smaller group')}; --json has them all."
         others = {name: n for name, n in total["outcomes"].items() if n and name != "completed"}

@@ -34,12 +34,6 @@ def observe_in(db: sqlite3.Connection, configured: Configured, seconds: float, *
     return Observed(configured, fingerprints.record(configured, time.time()), sessions, complete)
 
 
-def grid(observed: Observed) -> dict[str, Any]:
-    """One cell for each capability of each host."""
-    cells = [shown_value(unused.value(use)) for use in unused.uses(*observed[:3])]
-    return {"hosts": sorted({cell["host"] for cell in cells}), "cells": cells, "complete": observed.complete}
-
-
 def comparison(observed: Observed) -> dict[str, Any]:
     """A row for each server and skill, with a cell for each host that has it. Drifted rows come first."""
     configured = observed.configured

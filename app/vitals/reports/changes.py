@@ -23,6 +23,8 @@ from vitals_snapshots.store.journal import Entry, Noted
 _SIGNS = {"added": "+", "created": "+", "removed": "-", "deleted": "-"}
 _MOST_PER_ENTRY = 8
 _COMMAND_WIDTH = 200
+_MOST_SEARCHED = 50
+_WIPE_NEWS_SECONDS = 7 * 86400
 
 
 def catch_up() -> None:
@@ -75,12 +77,25 @@ def change_value(change: Noted) -> dict[str, Any]:
 
 
 def with_authors(found: Sequence[JobChange], since_line: int) -> list[dict[str, Any]]:
-    authors: dict[tuple[str, str], str] = {}
+    authors: dict[tuple[str, str], dict[str, Any]] = {}
     for entry in journal.entries(since_line) if found else ():
         for change in entry.changes:
-            authors.setdefault((change.source, change.key), entry.actor)
+            authors.setdefault((change.source, change.key), {"actor": entry.actor, "seq": entry.seq})
     noted = map(compare.noted, found)
-    return [change_value(change) | {"actor": authors.get((change.source, change.key))} for change in noted]
+    unknown = {"actor": None, "seq": None}
+    return [change_value(change) | authors.get((change.source, change.key), unknown) for change in noted]
+
+
+def emptying(now: float) -> dict[str, Any] | None:
+    """For a crontab with no jobs: the recent change that took the last ones, unless that was its purpose."""
+    with contextlib.suppress(OSError, VitalsError):
+        for entry in itertools.islice(journal.entries(), _MOST_SEARCHED):
+            if now - entry.time > _WIPE_NEWS_SECONDS:
+                break
+            if any(change.source == "cron" and change.removes_job for change in entry.changes):
+                is_meant = entry.kind in ("retire", "undo", "restore")
+                return None if is_meant else {"seq": entry.seq, "actor": entry.actor, "time": iso(entry.time)}
+    return None
 
 
 def by_others(seen: Look, caller: Caller) -> list[dict[str, Any]]:

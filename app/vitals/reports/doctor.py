@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-from vitals.reports import gate_health
+from vitals.reports import gate_health, inventory
 from vitals.reports.inventory import Inventory, fault_line, matching
 from vitals_agents.inventory import drift, footprint, readiness
 from vitals_core.errors import UsageError, VitalsError
@@ -137,7 +137,7 @@ def lines(checkup: dict[str, Any]) -> Iterator[str]:
         most = _MOST_NOTES if section in _FROM_LOGS else len(listed)
         yield section + verdict + (f" ({counted(notes, 'note')}: `vitals doctor {section}`)" if notes else "")
         for finding in listed[:most]:
-            yield f"  {finding['severity']}: {finding['message']}"
+            yield f"  {finding['severity']}: {inventory.homely(finding['message'])}"
             yield from [f"    fix: {finding['fix']}"] if finding["fix"] else []
         if len(listed) > most:
             yield f"  … and {len(listed) - most:,} more: `vitals doctor {section} --json`"

@@ -11,21 +11,31 @@ from vitals_core.paths import tilde
 from vitals_core.redact import shown
 from vitals_core.times import iso, local_of_iso, span
 from vitals_core.words import clipped, compact, counted, dollars
-from vitals_gatekeeper.guard import forecast
+from vitals_gatekeeper.guard import budgets, forecast, limits
 from vitals_gatekeeper.guard.budgets import windows
 
 MOST_SHOWN = 5
 _RECENT = windows.BLOCK
+_NEARLY_GONE = 0.8
 _ORIGIN = """SELECT cwd, min(time) FROM sessions JOIN requests ON session = id
     WHERE host = ? AND name = ?"""
 
 
 def report(
-    db: sqlite3.Connection, now: float, *, complete: bool = True, jobs: Sequence[Item] | None = None
+    db: sqlite3.Connection,
+    now: float,
+    *,
+    complete: bool = True,
+    jobs: Sequence[Item] | None = None,
+    since: float | None = None,
 ) -> dict[str, Any]:
-    """`jobs` saves a scan of the schedulers, for a caller that has the inventory."""
+    """`jobs` saves a scan of the schedulers, for a caller that has the inventory.
+
+    `since` starts the time whose usage is explained.
+    """
+    since = now - _RECENT if since is None else since
     found = forecast.forecasts(db, now)
-    recent = usage.rows(db, "session", since=now - _RECENT, until=now + 1)
+    recent = usage.rows(db, "session", since=since, until=now + 1)
     if jobs is None:
         jobs = _jobs() if recent else []
     sessions = [_session(db, row, jobs) for row in recent]
@@ -33,14 +43,28 @@ def report(
         "burn": {unit + "_per_hour": forecast.burn(db, now, unit) for unit in ("usd", "tokens")},
         "forecasts": [_value(each) for each in found],
         "block": _block(db, now),
-        "since": iso(now - _RECENT),
+        "since": iso(since),
+        "seconds": round(now - since),
         "totals": cost.figures(usage.summed(recent)),
         "sessions": sessions[:MOST_SHOWN],
         "more_sessions": len(sessions[MOST_SHOWN:]),
-        "loops": loops.report(db, since=now - _RECENT, until=now + 1)[:MOST_SHOWN],
+        "projects": [
+            {"project": row.key and shown(row.key)} | cost.figures(row)
+            for row in usage.rows(db, "project", since=since, until=now + 1)[:MOST_SHOWN]
+        ],
+        "loops": loops.report(db, since=since, until=now + 1)[:MOST_SHOWN],
         "jobs": _by_job(sessions, recent),
         "partial": not complete,
     }
+
+
+def telling_start(db: sqlite3.Connection, now: float) -> float | None:
+    """When the period of the fullest limit or budget began, if that one is nearly gone."""
+    periods = [(each.share, each.start) for each in budgets.standings(db, budgets.load(), now)]
+    for *_, last in limits.windows(db, now):
+        periods.append((last.used_percent / 100, (last.resets_at or now) - last.minutes * 60))
+    share, start = max(periods, default=(0, now))
+    return start if share >= _NEARLY_GONE and start < now - _RECENT else None
 
 
 def _block(db: sqlite3.Connection, now: float) -> dict[str, Any] | None:
@@ -129,9 +153,13 @@ def _forecast_lines(row: dict[str, Any]) -> Iterator[str]:
 
 
 def _causes(found: dict[str, Any]) -> Iterator[str]:
+    is_usual = found["seconds"] == _RECENT
     if found["sessions"]:
+        period = "the last 5 hours" if is_usual else f"the usage since {local_of_iso(found['since'])}"
         yield ""
-        yield f"Behind the last 5 hours ({_used(found['totals'])}):"
+        yield f"Behind {period} ({_used(found['totals'])}):"
+    for row in found["projects"] if found["more_sessions"] else ():
+        yield f"  project {tilde(row['project'] or '(none)')}  {_used(row)}"
     for row in found["sessions"]:
         folder = clipped(tilde(row["project"] or "")[::-1], 25)[::-1]
         yield f"  {row['host']} {row['session'][:13]}  {_used(row)}  {folder}".rstrip()
@@ -143,6 +171,8 @@ def _causes(found: dict[str, Any]) -> Iterator[str]:
     for row in found["jobs"][:MOST_SHOWN]:
         yield f"  {row['source']} job (hint, by {row['matched_by']}): {clipped(row['name'], 36)}"
         yield f"    {counted(row['sessions'], 'session')}, {_used(row)}"
+    if is_usual and found["burn"]["tokens_per_hour"] is not None:
+        yield "For a weekly limit, see `vitals forecast --since 7d`."
 
 
 def _used(figures: dict[str, Any]) -> str:

@@ -1,6 +1,7 @@
 """Everything that runs without its owner, gathered from the schedulers and the hosts."""
 
 import os
+import re
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -12,7 +13,7 @@ from vitals_agents.inventory import scheduled
 from vitals_agents.inventory.model import Configured
 from vitals_core import schedules
 from vitals_core.inventory import Fault, Found, Item
-from vitals_core.paths import tilde
+from vitals_core.paths import home, tilde
 from vitals_core.redact import shown
 from vitals_core.times import iso
 from vitals_snapshots import authors
@@ -122,6 +123,11 @@ def value(item: Item, now: float) -> dict[str, Any]:
         "description": shown(item.description),
         "details": {name: shown(detail) for name, detail in item.details.items()},
     }
+
+
+def homely(message: str) -> str:
+    """With `~` for the home folder in every path that it names."""
+    return re.sub(rf"(?<![\w./~-]){re.escape(str(home()))}(?=/)", "~", message)
 
 
 def fault_line(fault: Fault) -> str:

@@ -45,7 +45,7 @@ def turn_on(channel: channels.Channel) -> None:
     if not alerts.is_on():
         wipes.start_from_now()
         (outbox.folder() / "broken.json").unlink(missing_ok=True)
-        _check_jobs()
+        _scan_for_broken()
     channels.put(channel)
 
 
@@ -55,7 +55,7 @@ def notice_broken(sources: Mapping[str, Source], scanned: Inventory) -> None:
     broken.notice(failing, [job for job in scanned.jobs if not inventory.is_broken(job)], unsure)
 
 
-def _check_jobs() -> None:
+def _scan_for_broken() -> None:
     sources = history.capture(history.every_source())
     notice_broken(sources, inventory.scan(sources))
 
@@ -63,4 +63,4 @@ def _check_jobs() -> None:
 def check_jobs() -> None:
     """A step of the service."""
     if alerts.is_on():
-        _check_jobs()
+        _scan_for_broken()

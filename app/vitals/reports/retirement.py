@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from vitals.reports import inventory, shadow
 from vitals.reports.inventory import Inventory
+from vitals_core.errors import UsageError
 from vitals_core.inventory import Item
 from vitals_core.paths import tilde
 from vitals_core.redact import shown
@@ -21,8 +22,16 @@ class Retirement(NamedTuple):
     """Those that something which stays also runs."""
 
 
-def choose(scanned: Inventory, text: str) -> Retirement:
+def choose(scanned: Inventory, text: str, spared: Sequence[str] = ()) -> Retirement:
     found = [item for item in inventory.matching(scanned.items, text) if not item.stock]
+    matched = tuple(found)
+    for words in spared:
+        # A mistyped exception would otherwise remove the very job that it was meant to keep.
+        if not words.strip() or not (kept := inventory.matching(matched, words)):
+            raise UsageError(f"--except '{shown(words)}' matches none of what '{shown(text)}' does")
+        found = [item for item in found if item not in kept]
+    if matched and not found:
+        raise UsageError("--except keeps all that matches, so there is nothing to retire")
     scripts = sorted({script for item in found for script in item.scripts if os.path.lexists(script)})
     still_run = {script for item in scanned.items if item not in found for script in item.scripts}
     return Retirement(

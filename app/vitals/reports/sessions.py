@@ -2,10 +2,11 @@
 
 import os
 import sqlite3
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
+from vitals.reports.tables import aligned
 from vitals_agents.actions import summaries
 from vitals_agents.findings import sessions
 from vitals_agents.logs import catalog
@@ -110,11 +111,14 @@ def short_names(db: sqlite3.Connection) -> dict[str, str]:
     return {name: name[: needed.get(name)] for name, _ in found}
 
 
-def lines(rows: Sequence[dict[str, Any]], most: int = 20, *, reasons: bool = False) -> Iterator[str]:
+def lines(
+    rows: Sequence[dict[str, Any]], most: int = 20, *, reasons: bool = False, width: int | None = None
+) -> Iterator[str]:
     """With `reasons`, each session's evidence and turn summary follow it."""
     listed = rows[:most]
     headings = ["SESSION", "HOST", "PROJECT", "LAST SEEN", "TIME", "TOKENS", "SUB", "STATE"]
-    heading, *body = aligned([headings, *map(_cells, listed)], right=(4, 5, 6), gap=" ")
+    cells = [headings, *map(_cells, listed)]
+    heading, *body = aligned(cells, right=(4, 5, 6), gap=" ", width=width, spare=(6, 4, 5, 3, 1))
     yield heading
     for line, each in zip(body, listed, strict=True):
         yield line
@@ -142,19 +146,3 @@ def _cells(each: dict[str, Any]) -> list[str]:
         str(each["subagents"]),
         state + {True: "*", None: "?", False: ""}[each["live"]],
     ]
-
-
-def aligned(rows: Sequence[Sequence[str]], right: Collection[int], gap: str = "  ") -> Iterator[str]:
-    cell_len = len if all(cell.isascii() for cells in rows for cell in cells) else _cell_len
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    for cells in rows:
-        pads = [" " * (width - cell_len(cell)) for cell, width in zip(cells, widths, strict=True)]
-        yield gap.join(
-            pads[i] + cell if i in right else cell + pads[i] for i, cell in enumerate(cells)
-        ).rstrip()
-
-
-def _cell_len(text: str) -> int:
-    from rich.cells import cell_len
-
-    return cell_len(text)

@@ -70,7 +70,7 @@ def item_lines(row: dict[str, Any]) -> Iterator[str]:
     yield f"{row['name']}  {' · '.join(filter(None, facts))}".rstrip()
     if what := row["command"] or (row["path"] if row["source"] in inventory.CAPABILITIES else None):
         yield f"    {clipped(what, _COMMAND_WIDTH)}"
-    yield from (f"    ! {problem}" for problem in row["problems"])
+    yield from (f"    ! {inventory.homely(problem)}" for problem in row["problems"])
 
 
 def agenda_lines(rows: Sequence[dict[str, Any]]) -> Iterator[str]:
@@ -82,4 +82,4 @@ def agenda_lines(rows: Sequence[dict[str, Any]]) -> Iterator[str]:
         author = f" · by {row['author']}" if row["author"] else ""
         yield f"{local_of_iso(row['next_run'])}  {row['source']}: {row['name']}{repeats}{author}"
         yield from [f"    {clipped(row['command'], _COMMAND_WIDTH)}"] if row["command"] else []
-        yield from (f"    ! {problem}" for problem in row["problems"])
+        yield from (f"    ! {inventory.homely(problem)}" for problem in row["problems"])

@@ -50,6 +50,7 @@ def of_look(seen: Look, scanned: Inventory, *, stamped: bool) -> dict[str, Any]:
         "unstamped": seen.unstamped or None,
         "last_look": iso(seen.previous.at) if seen.previous.at else None,
         "changes": changes.with_authors(seen.changes, seen.previous.line),
+        "emptied": changes.emptying(time.time()) if machine["jobs"].get("cron") == 0 else None,
         "config_problems": list(config.load().problems),
     }
 
@@ -98,7 +99,12 @@ def news(seen: Look, caller: Caller) -> list[str]:
 
 def change_lines(summary: dict[str, Any], most: int = _MOST_CHANGES) -> list[str]:
     found = [changes.change_line(change) for change in summary["changes"]]
-    return [f"Since you last looked, {counted(len(found), 'change')}:", *capped(found, most)] if found else []
+    if not found:
+        return []
+    removals = {change["seq"] for change in summary["changes"] if change["removes_job"] and change["seq"]}
+    undos = ", ".join(f"`vitals undo {seq}`" for seq in sorted(removals, reverse=True)[:_MOST_NAMED])
+    cure = [f"To bring back what was removed: {undos}"] if undos else []
+    return [f"Since you last looked, {counted(len(found), 'change')}:", *capped(found, most), *cure]
 
 
 def _jobs(summary: dict[str, Any]) -> Iterator[str]:
@@ -108,6 +114,8 @@ def _jobs(summary: dict[str, Any]) -> Iterator[str]:
     line = f"Jobs: {', '.join(counts) or 'none'}"
     if due := summary["next"]:
         line += f". Next: {clipped(due['name'], _NAME_WIDTH)} at {local_of_iso(due['time'])}"
+    if wipe := summary["emptied"]:
+        line += f". The crontab was emptied ({wipe['actor']}): `vitals undo {wipe['seq']}` brings it back"
     yield line
 
 
@@ -142,7 +150,7 @@ def _limits(summary: dict[str, Any]) -> Iterator[str]:
         state = (
             "reached, and blocking"
             if fullest["reached"] and fullest["block"]
-            else f"{fullest['percent']:.0f}% used"
+            else f"{int(fullest['used'] / fullest['limit'] * 100)}% used"
         )
         parts.append(f"{fullest['period']} budget {state} (`vitals budget`)")
     if summary["approvals"]:
