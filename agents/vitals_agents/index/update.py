@@ -25,11 +25,9 @@ _HOOK_PATIENCE = 1.0
 
 
 class Caught(NamedTuple):
-    """Not `complete` if time ran out or the index stayed locked. The bytes are those that were new."""
+    """Not `complete` if time ran out or the index stayed locked."""
 
     complete: bool
-    done_bytes: int = 0
-    total_bytes: int = 0
 
 
 class _Row(NamedTuple):
@@ -106,10 +104,9 @@ def _import(
     if left and (not is_shared or time.monotonic() < deadline):
         finished |= importing.run(db, left, deadline, patience, report)
     complete = len(finished) == len(logs)
-    done = total if complete else measure()
     if progress:
-        progress(done, total)
-    return Caught(complete, done, total)
+        progress(total if complete else measure(), total)
+    return Caught(complete)
 
 
 def _row(db: sqlite3.Connection, log: Log) -> _Row:

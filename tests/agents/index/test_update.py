@@ -216,11 +216,12 @@ def test_with_no_time_the_newest_log_advances_a_little(toy, monkeypatch):
     (toy.root / "old.jsonl").write_bytes(line(9, 100))
     os.utime(toy.root / "old.jsonl", (1, 1))
     toy.log.write_bytes(line(1) + line(2) + line(3))
-    caught = update.catch_up(toy.db, seconds=0)
-    assert (caught.complete, caught.done_bytes, toy.seen) == (False, len(line(1)), [line(1)])
     reports = []
+    caught = update.catch_up(toy.db, seconds=0, progress=lambda *report: reports.append(report))
+    done, total = reports[-1]
+    assert (caught.complete, done, toy.seen) == (False, len(line(1)), [line(1)])
     assert toy.output(progress=lambda *report: reports.append(report)) == 103
-    assert reports[-1] == (caught.total_bytes - caught.done_bytes,) * 2
+    assert reports[-1] == (total - done,) * 2
 
 
 def test_a_locked_index_makes_a_run_incomplete_and_loses_nothing(toy):
