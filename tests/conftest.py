@@ -1,10 +1,12 @@
 """Every test gets a scratch home and an environment with no trace of the caller's."""
 
 import os
+import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support import detached
 from tests.support.machine import Machine
 
 settings.register_profile(
@@ -18,6 +20,17 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 KEPT_VARIABLES = ("PATH", "TMPDIR", "PYTEST_CURRENT_TEST")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_cmdline_main(config):
+    if hasattr(config, "workerinput") or not detached.is_needed():
+        return (yield)
+    report = detached.become_orphan()
+    status = yield
+    sys.stdout.flush()
+    report(status)
+    return status
 
 
 @pytest.fixture(autouse=True)
