@@ -42,8 +42,8 @@ def complete_file(data: bytes) -> Iterator[int]:
 
 
 def _unlinked_file() -> BinaryIO:
-    if sys.platform == "linux":
-        # Needs no writable folder, and no import.
+    if sys.platform == "linux" and hasattr(os, "memfd_create"):
+        # Needs no writable folder, and no import. Python from uv or conda may be built without it.
         return open(os.memfd_create("crontab"), "w+b")
     else:
         import tempfile

@@ -92,6 +92,11 @@ def _install(request: Request, edited_from: Source, text: bytes) -> Change:
 def _wants_retry() -> bool:
     if not os.isatty(0):
         return False
-    with contextlib.suppress(OSError):
-        os.write(2, b"Do you want to retry the same edit? (y/n) ")
-    return sys.stdin.readline().strip().lower().startswith("y")
+    while True:
+        with contextlib.suppress(OSError):
+            os.write(2, b"Do you want to retry the same edit? (y/n) ")
+        typed = sys.stdin.buffer.readline()
+        answer = typed.strip().lower()[:1]
+        if not typed or answer in (b"y", b"n"):
+            return answer == b"y"
+        messages.say(["Enter Y or N"])

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import stat
+import sys
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from vitals_snapshots.model import Scope
 
 # cron itself stops at 10,000 lines of 1,000 characters.
 MAX_TABLE_BYTES = 16 << 20
+MAX_TABLE_LINES = 20_000
 _STDIN_NAMES = ("/dev/stdin", "/dev/fd/0", "/proc/self/fd/0")
 _SPARE_DESCRIPTOR = 60
 
@@ -50,7 +52,9 @@ def with_input(request: Request) -> Request:
     if request.real.command != "crontab" or call.verb not in ("replace", "remove"):
         return request
     if call.verb == "remove":
-        return request._replace(input=Input(b"", talks=any(name == "i" for name, _ in call.options)))
+        # BSD's crontab, from which macOS's comes, asks at a terminal even without -i.
+        asks = "i" in dict(call.options) or (sys.platform != "linux" and os.isatty(0))
+        return request._replace(input=Input(b"", talks=asks))
     operand = call.operands[0] if call.operands else "-"
     if not call.operands and os.isatty(0):
         # Debian reads the table from the terminal, and cronie prints its usage. Only the real one knows.
@@ -110,6 +114,8 @@ def _read_all(descriptor: int) -> bytes:
 def _within_limit(table: bytes) -> bytes:
     if len(table) > MAX_TABLE_BYTES:
         raise VitalsError(f"the new table is larger than {MAX_TABLE_BYTES >> 20} MiB")
+    if table.count(b"\n") > MAX_TABLE_LINES:
+        raise VitalsError(f"the new table has more than {MAX_TABLE_LINES:,} lines")
     return table
 
 
