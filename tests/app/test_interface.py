@@ -133,6 +133,10 @@ def test_a_closed_pipe_is_met_in_silence(machine, arguments):
     assert (done.returncode, done.stderr) == (1, b"")
 
 
+def test_closed_streams_are_no_error(machine):
+    machine.ok("vitals log <&- >&- 2>&-")
+
+
 def test_ctrl_c_ends_a_command_in_silence(machine):
     # The stand-in is asked for the table, so by then the command is under way.
     machine.program("crontab", f"#!/bin/sh\nkill -{signal.SIGINT.value} $PPID\n")

@@ -105,6 +105,10 @@ def _needed(args: list[str]) -> Iterable[str]:
 
 
 def run() -> None:
+    # Python has None for a stream that was closed before it started.
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -90,7 +90,7 @@ def show(value: object, lines: Iterable[str], as_json: bool) -> None:
 
 
 def can_ask() -> bool:
-    return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+    return sys.stdin.isatty() and sys.stderr.isatty()
 
 
 def warn(message: str) -> None:
