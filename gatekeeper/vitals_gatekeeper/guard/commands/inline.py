@@ -1,4 +1,4 @@
-"""The plainest calls in a one-line Python, Node, Perl or Ruby program, as the commands they amount to."""
+"""The plainest calls in Python, Node, Perl or Ruby typed in the line, as the commands they amount to."""
 
 import os
 import re
@@ -19,18 +19,20 @@ _WRITES = (
 )
 _NAMES = "|".join(map(re.escape, (*_RUNS, *_DELETES, *_DELETES_IF_RECURSIVE, *_READS, *_WRITES)))
 
-_STRING = r"""'[^'\n]*'|"[^"\n]*\""""
+_LONGEST = 200_000
+_STRING = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\""""
+_PROSE = r"""\\.|(?s:'{3}.*?'{3}|"{3}.*?"{3})|`[^`]*`|(?m:^[ \t]*(?:#|//).*)"""
 _HOME = r"""(?:pathlib\.)?Path\.home\(\)|(?:os|require\(['"](?:node:)?os['"]\))\.homedir\(\)|Dir\.home"""
-_LIST = rf"\[(?:\s*(?:{_STRING})\s*,?)+\s*\]"
-# Strings are matched first so that a call quoted within one is passed over.
+_LIST = rf"\[(?:\s*+(?:{_STRING})\s*+,?+)++\s*+\]"
+# Strings and comments are matched first so that a call quoted within one is passed over.
 _CALL = (
-    rf"{_STRING}|\b({_NAMES})\(\s*((?:os\.path\.)?expanduser\()?({_STRING}|{_HOME}|{_LIST})"
+    rf"{_PROSE}|{_STRING}|\b({_NAMES})\(\s*((?:os\.path\.)?expanduser\()?({_STRING}|{_HOME}|{_LIST})"
     r"(?=\s*[,);]|\.|$)(?=([^;\n]{0,80}))"
 )
 
 
 def commands_in(code: str) -> Iterator[list[str]]:
-    for call, expands, given, following in re.findall(_CALL, code):
+    for call, expands, given, following in re.findall(_CALL, code[:_LONGEST]):
         if not call:
             continue
         if given[0] == "[":

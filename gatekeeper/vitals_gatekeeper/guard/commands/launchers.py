@@ -29,6 +29,9 @@ _WRAPPERS = {
     ),
     "parallel": Grammar("-j --jobs -n -I"),
 }
+_PACKAGE_RUNNERS = dict.fromkeys(
+    ("npm", "pnpm", "yarn", "bun"), Grammar("-p --package -w --workspace", folder="-C --dir")
+)
 _SHELL = Grammar("-o -O --rcfile --init-file", "*", stops="-n")
 
 
@@ -68,6 +71,8 @@ def launches(program: str, arguments: Sequence[str], stdin: str | None) -> Itera
         yield from _fd(arguments)
     elif program in _WRAPPERS:
         yield from _wrapped(program, arguments, _WRAPPERS[program], stdin)
+    elif program in _PACKAGE_RUNNERS and arguments and arguments[0] in ("dlx", "exec", "x"):
+        yield from _wrapped(program, arguments[1:], _PACKAGE_RUNNERS[program], stdin)
     elif program in grammars.RUNNERS:
         verb, grammar = grammars.RUNNERS[program]
         if verb in arguments:
@@ -82,6 +87,8 @@ def launches(program: str, arguments: Sequence[str], stdin: str | None) -> Itera
                 yield Launch(arguments[arguments.index(module[0]) :])
         elif rest is not None:
             yield Launch(script=rest[0] if rest else "-")
+            if stdin and rest[:1] in ([], ["-"]):
+                yield from map(Launch, commands_in(stdin))
 
 
 def _as_user(program: str, arguments: Sequence[str]) -> Iterator[Launch]:

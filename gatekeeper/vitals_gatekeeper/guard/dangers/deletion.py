@@ -45,6 +45,11 @@ def targets(run: Run) -> list[str]:
             return given.operands
         walked = "xargs" in run.via
         return [word for word in given.operands if "**/" in word or (walked and word.endswith("/*"))]
+    if run.program in ("tar", "gtar") and "--remove-files" in words:
+        # Its first word is options even without a dash.
+        dashed = ["-" + words[0].removeprefix("-"), *words[1:]]
+        given = Arguments(dashed, "-f --file -C --directory --exclude -T --files-from")
+        return [os.path.join(*given.values("-C", "--directory"), word) for word in given.operands]
     if run.program == "rimraf":
         return Arguments(words).operands
     if run.program in ("find", "gfind") and "-delete" in words:

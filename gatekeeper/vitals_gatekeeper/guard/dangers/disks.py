@@ -17,6 +17,8 @@ _ERASING = {
     "cryptsetup": "luksFormat|luksErase|erase",
     "nvme": "format|sanitize|write",
     "hdparm": "--security-erase.*|--write-sector",
+    "mdadm": "--zero-superblock|--create|-C",
+    "zpool": "create|destroy|labelclear",
     "badblocks": r"-\w*w\w*",
     "wipefs": r"-[a-z]*[ao]\w*|--all|--offset.*",
 }
@@ -39,6 +41,8 @@ def check(run: Run) -> Findings:
         looks = Arguments(words).has("-l", "--list", "-p", "--print", "--dump", "--json") or "print" in words
         if not looks or {"mklabel", "mkpart", "rm", "-Z", "--zap-all"} & set(words):
             yield from _devices([*run.paths])
+    elif run.program in ("wipefs", "zpool") and Arguments(words).has("-n", "--no-act"):
+        return
     elif (pattern := _ERASING.get(run.program)) and any(re.fullmatch(pattern, word) for word in words):
         yield "raw-disk-write", f"This {run.program} command erases a disk. Leave it to the user."
 

@@ -11,7 +11,9 @@ from vitals_gatekeeper.guard.dangers import deletion
 from vitals_gatekeeper.guard.dangers.arguments import Arguments, Findings, brief, changed, tool_paths
 from vitals_gatekeeper.guard.model import ToolUse
 
-_SCHEDULERS = ("crontab", "systemctl", "launchctl")
+SCHEDULERS = ("crontab", "systemctl", "launchctl")
+"""Spelled out again, so that a call that names none of them loads no grammar."""
+
 _SYSTEM_JOBS = (
     r"(?:/private)?(?:/etc/(?:(?:ana)?crontab|cron\.(?:d|hourly|daily|weekly|monthly)|systemd/(?:system|user))"
     r"|/var/(?:spool/cron|at/tabs)|/Library/Launch(?:Daemons|Agents))(?:/|$)"
@@ -41,7 +43,7 @@ def _misses_shim(run: Run) -> bool:
 
 
 def _changes_scheduler(run: Run) -> bool:
-    if run.program not in _SCHEDULERS:
+    if run.program not in SCHEDULERS:
         return False
     from vitals_shims.classify import classify
 
@@ -59,6 +61,11 @@ def check(run: Run) -> Findings:
             yield "bypass-gate", f"Run as another user, {run.program} goes round vitals' gate. Ask the user."
         elif run.variables.get("VITALS_BYPASS", "") not in ("", "0"):
             yield "bypass-gate", "VITALS_BYPASS is for people. Run `vitals refresh`, then retry without it."
+    if run.program == "systemd-run" and _ELEVATORS & set(run.via) and any(map(_is_timer_option, run.argv)):
+        yield (
+            "bypass-gate",
+            "Run as another user, a timer of systemd-run goes round vitals' gate. Ask the user.",
+        )
     written = changed(run)
     if _ELEVATORS & set(run.via):
         for path in filter(lambda path: re.match(_SYSTEM_JOBS, path), written):
@@ -70,13 +77,17 @@ def check(run: Run) -> Findings:
         yield from _own_command(run.argv[1:])
     elif (
         "uninstall" in run.argv[1:4]
-        and "vitals" in run.argv
+        and any(word.replace("_", "-") in ("vitals", "vitals-gatekeeper") for word in run.argv)
         and run.program.startswith(("pip", "uv", "brew"))
     ):
         yield "loosen-limits", "Only the user may uninstall vitals."
     yield from _own_files(written)
     if any(files.within(str(config_dir()), path) for path in files.named(deletion.targets(run), run.cwd)):
         yield from _own_files([str(config_dir())])
+
+
+def _is_timer_option(word: str) -> bool:
+    return word.startswith("--on-")
 
 
 def _own_command(words: Sequence[str]) -> Findings:

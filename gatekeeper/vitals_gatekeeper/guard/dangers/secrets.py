@@ -15,6 +15,7 @@ _SEARCHERS = {"grep", "egrep", "fgrep", "zgrep", "rg", "ag", "ack", "sed", "awk"
 _SEARCH_VALUES = (
     "-e --regexp --expression -f --file -g --glob --exclude --include --exclude-dir -A -B -C -m --max-count"
 )
+_ONLY_NAMES = {"--stat", "--numstat", "--shortstat", "--name-only", "--name-status", "--quiet"}
 _READERS = (
     "cat tac nl head tail less more bat batcat view vi vim nvim nano emacs strings xxd od hexdump base64 "
     "base32 cut sort uniq paste rev fold tr column pr comm join diff sdiff dd iconv zcat gzip tar zip 7z "
@@ -65,7 +66,9 @@ def _read(run: Run) -> list[str]:
         return [word for word in Arguments(words, valued).operands + attached if not word.startswith("of=")]
     verb, *rest = subcommand(run)
     if verb in ("show", "diff", "cat-file", "blame"):
-        return [word.rpartition(":")[2] for word in rest]
+        if _ONLY_NAMES & set(rest) and not {"-p", "--patch"} & set(rest):
+            return []
+        return [word.rpartition(":")[2] for word in rest if not word.startswith((":!", ":^", ":(exclude"))]
     return []
 
 
