@@ -2,7 +2,7 @@
 
 import re
 import time
-from datetime import datetime, timedelta, timezone, tzinfo
+from datetime import MAXYEAR, MINYEAR, datetime, timedelta, timezone, tzinfo
 
 from vitals_core.times import parse_duration
 
@@ -81,6 +81,8 @@ def _calendar_stretch(text: str, today: datetime) -> tuple[float, float]:
     given = {
         field for field in ("year", "month", "day", "hour") if getattr(first, field) == getattr(other, field)
     }
+    if not MINYEAR < first.year < MAXYEAR:
+        raise ValueError(_EXAMPLES)
     start = first.replace(tzinfo=first.tzinfo or today.tzinfo)
     if given == {"hour"}:
         start = start.replace(today.year, today.month, today.day)

@@ -14,6 +14,8 @@ from vitals_core.inventory import Fault
 from vitals_core.jsonfile import read_json
 from vitals_core.tomlfile import read_toml
 
+_MOST_ENTRIES = 5000
+
 Table = Mapping[str, Any]
 
 
@@ -108,6 +110,9 @@ class Documents:
     def section(self, path: str, document: Table, key: str) -> Table:
         if document.get(key) and not isinstance(document[key], dict):
             self.fault(path, f"`{key}` must hold entries by name")
+        if len(table(document, key)) > _MOST_ENTRIES:
+            self.fault(path, f"`{key}` has more than {_MOST_ENTRIES:,} entries")
+            return {}
         return table(document, key)
 
     def _parse(self, host: Host, path: str, syntax: str) -> Table:

@@ -121,13 +121,21 @@ def upcoming(schedule: Schedule, after: float, anchor: float | None) -> Iterator
         start = shown_at(anchor, zone).replace(second=0, microsecond=0)
         start = start.replace(minute=0) if "BYHOUR" in rule.parts else start
     start = start or now.replace(hour=0, minute=0, second=0)
+    if rule.period and rule.parts.keys() == {"COUNT"}:
+        # One run a period, so the last is known without counting them off.
+        span = rule.period * rule.interval * (rule.numbers("COUNT")[0] - 1)
+        last = start + timedelta(seconds=min(span, (datetime.max - start).days * 86400))
+        rule = rule._replace(parts={}, until=min(last, rule.until or last))
     if rule.period and "COUNT" not in rule.parts:
         # Whole periods keep the phase, and spare a walk through every run since the start.
         stride = timedelta(seconds=rule.period * rule.interval)
         start += max(0, (now - start) // stride - 1) * stride
+    long_past = now - timedelta(days=1)
     for wall in _walls(rule.frequency, rule.interval, rule.parts, start) if _has_date(rule) else ():
         if rule.until and wall > rule.until:
             return
+        if wall < long_past:
+            continue
         # As RFC 5545 has it, a repeated time is the first, and a skipped one keeps the earlier offset.
         moment = (moments_of(wall, zone) or [wall.replace(tzinfo=zone).timestamp()])[0]
         if moment > after:

@@ -15,6 +15,7 @@ from vitals_snapshots.schedulers.systemd.unitfile import UnitFile
 
 _MOST_SETTINGS = 1000
 _MOST_COMMANDS = 200
+_MOST_CHARACTERS = 1_000_000
 _KEYS = (
     "ExecCondition",
     "ExecStartPre",
@@ -52,6 +53,10 @@ def judge(
     if len(settings.settings) > _MOST_SETTINGS:
         return Verdict(unknowns=[f"it was not checked, as it has more than {_MOST_SETTINGS:,} settings"])
     environment = Environment(settings, specifiers, inherited, is_system)
+    if _expanded_length(settings, environment) > _MOST_CHARACTERS:
+        return Verdict(
+            unknowns=[f"it was not checked, as its commands may pass {_MOST_CHARACTERS:,} characters"]
+        )
     faults: list[Problem] = []
     commands: list[_Command] = []
     for key in _KEYS:
@@ -92,6 +97,13 @@ def judge(
     known = argvs and not any(UNKNOWN in word for argv in argvs for word in argv)
     work = (argvs, inputs, environment.cwd, frozenset(environment.variables.items())) if known else ()
     return Verdict([*faults, *problems], unknowns, list(dict.fromkeys(scripts)), work)
+
+
+def _expanded_length(settings: UnitFile, environment: Environment) -> int:
+    """At most. A few variables, each used many times, can outgrow the memory."""
+    longest = max(map(len, environment.variables.values()), default=0)
+    lines = (line for key in _KEYS for line in settings.values("Service", key))
+    return sum(len(line) + line.count("$") * longest for line in lines)
 
 
 def _commands(key: str, words: list[Word], environment: Environment) -> Iterator[_Command]:
