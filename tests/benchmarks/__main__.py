@@ -8,6 +8,8 @@ import importlib
 import os
 import subprocess
 import sys
+import tempfile
+import traceback
 from pathlib import Path
 
 from tests.benchmarks.harness import Unavailable
@@ -40,11 +42,21 @@ def main():
     for package in CHECKOUT.glob("*/vitals*"):
         compileall.compile_dir(package, quiet=2)
     met = True
-    for name in sys.argv[1:] or sorted(path.stem.removeprefix("bench_") for path in HERE.glob("bench_*.py")):
-        try:
-            met &= run_one(name)
-        except Unavailable as reason:
-            print(f"{name}: skipped: {reason}")
+    known = sorted(path.stem.removeprefix("bench_") for path in HERE.glob("bench_*.py"))
+    if unknown := set(sys.argv[1:]).difference(known):
+        return f"no such benchmark: {', '.join(sorted(unknown))}; choose from {', '.join(known)}"
+    with tempfile.TemporaryDirectory() as scratch:
+        # Several benchmarks read the same logs, which take minutes to generate.
+        os.environ["BENCH_CORPORA"] = os.environ.get("BENCH_CORPORA") or scratch
+        for name in sys.argv[1:] or known:
+            try:
+                met &= run_one(name)
+            except Unavailable as reason:
+                print(f"{name}: skipped: {reason}", flush=True)
+            except Exception:
+                traceback.print_exc()
+                print(f"{name}: FAILED", flush=True)
+                met = False
     return 0 if met else 1
 
 
