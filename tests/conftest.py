@@ -27,7 +27,11 @@ def pytest_cmdline_main(config):
     if hasattr(config, "workerinput") or not detached.is_needed():
         return (yield)
     report = detached.become_orphan()
-    status = yield
+    try:
+        status = yield
+    except pytest.UsageError as error:
+        print(f"ERROR: {error}", file=sys.stderr)
+        status = pytest.ExitCode.USAGE_ERROR
     sys.stdout.flush()
     report(status)
     return status
