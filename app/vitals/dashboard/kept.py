@@ -18,12 +18,12 @@ class Kept(Generic[T]):
         self._lock = threading.Lock()
         self._last: Future[T] | None = None
         self._coming: Future[T] | None = None
-        self._due = 0.0
+        self._made = self._due = 0.0
 
     def latest(self, make: Callable[[], T], patience: float) -> T | None:
         """What is at hand after at most `patience` seconds. None means that the first is not ready."""
-        # By the wall clock, which also runs while a laptop sleeps.
-        if time.time() >= self._due:
+        # By the wall clock, which also runs while a laptop sleeps, and may be set back.
+        if not self._made <= time.time() < self._due:
             wait([self._begin(make)], patience)
         return self._last.result() if self._last else None
 
@@ -56,7 +56,8 @@ class Kept(Generic[T]):
         except Exception as error:
             outcome.set_exception(error)
         with self._lock:
-            self._due = time.time() + max(self._seconds, (time.monotonic() - began) / _MOST_OF_A_CORE)
+            self._made = time.time()
+            self._due = self._made + max(self._seconds, (time.monotonic() - began) / _MOST_OF_A_CORE)
             self._last, self._coming = outcome, None
             if failure := outcome.exception():
                 coming.set_exception(failure)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vitals_core.files import TEMPORARY_PREFIX
-from vitals_snapshots.store import Damaged, blobs, journal, manifests
+from vitals_snapshots.store import Busy, Damaged, blobs, journal, manifests
 from vitals_snapshots.store.lock import StateLock
 
 
@@ -48,6 +48,16 @@ def listed() -> list[Listed]:
 
 
 def verify() -> Verdict:
+    """Files that a prune is deleting look like losses, so a loss is confirmed under the lock."""
+    verdict = _inspect()
+    if verdict.problems:
+        # Where the lock cannot be had, as in a read-only home, the first answer stands.
+        with contextlib.suppress(OSError, Busy), StateLock().held():
+            return _inspect()
+    return verdict
+
+
+def _inspect() -> Verdict:
     promised, count, problems, notes = _read_journal()
     stored = manifests.stored()
     problems += [f"snapshot {name} is in the journal but missing" for name in sorted(promised - set(stored))]
