@@ -11,9 +11,11 @@ from typing import NamedTuple
 import polib
 
 from vitals_core.errors import cause
+from vitals_core.files import read_bytes, read_text
 from vitals_core.paths import config_dir, tilde
 
 ENGLISH = "en"
+_MOST_MIB = 4
 _BUILT_IN = Path(__file__).with_name("locales")
 _OWN_NAME = "English"
 """Each catalogue translates this as its own language's name, for the menu."""
@@ -66,8 +68,8 @@ def available() -> tuple[dict[str, Language], list[str]]:
 
 def _compiled(path: Path) -> bytes:
     if path.suffix.lower() == ".mo":
-        return path.read_bytes()
-    source = polib.pofile(path.read_text("utf-8-sig"), encoding="utf-8")
+        return read_bytes(path, _MOST_MIB)
+    source = polib.pofile(read_text(path, _MOST_MIB), encoding="utf-8")
     source.metadata["Content-Type"] = "text/plain; charset=UTF-8"
     return bytes(source.to_binary())
 

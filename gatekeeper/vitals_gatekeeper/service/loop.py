@@ -27,6 +27,8 @@ _LAUNCHD_SECONDS = 30
 
 def serve(table: Sequence[Step] = steps.STEPS) -> None:
     """Run until told to stop. After an upgrade, this process becomes the new code."""
+    if os.environ.get("XPC_SERVICE_NAME") == "vitals.service" and status.is_running():
+        return  # launchd starts one for each kind of session, and restarts one that fails.
     with status.only_instance():
         is_upgraded = asyncio.run(_run(table, Board()))
     if is_upgraded:

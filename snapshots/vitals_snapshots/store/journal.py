@@ -4,8 +4,11 @@ Every line ends with the journal's tip as of that line, so the gate reads one li
 journal is. A change has an intent line and then an outcome line, and the later one stands.
 """
 
+import contextlib
+import fcntl
 import json
 import os
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -155,6 +158,10 @@ def append(kind: str, fields: Line, tip: Tip) -> Tip:
         file.write(b"\n" * is_torn + data + b"\n")
         file.flush()
         os.fsync(file.fileno())
+        if sys.platform == "darwin":
+            # There fsync leaves data in the drive's cache. This also flushes the blobs written before.
+            with contextlib.suppress(OSError):
+                fcntl.fcntl(file, fcntl.F_FULLFSYNC)
     if not size:
         sync_dir(state_dir())
     return tip
