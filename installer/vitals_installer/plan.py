@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vitals_core.errors import VitalsError, cause
-from vitals_core.files import as_bytes, as_text
+from vitals_core.files import as_bytes, as_text, read_bytes
 from vitals_core.paths import tilde
 from vitals_core.redact import printable, redact
 from vitals_installer import kinds, masking
@@ -73,11 +73,11 @@ def real(path: Path) -> Path:
 
 def read(path: Path) -> bytes | None:
     try:
-        if not stat.S_ISREG(path.stat().st_mode):
-            raise VitalsError("it is not a regular file")
-        return path.read_bytes()
+        return read_bytes(path, most_mib=64)
     except (FileNotFoundError, NotADirectoryError):
         return None
+    except ValueError as error:
+        raise VitalsError(str(error)) from None
 
 
 def read_text(path: Path) -> str | None:

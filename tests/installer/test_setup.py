@@ -42,6 +42,12 @@ def test_a_purge_takes_what_vitals_wrote_and_leaves_what_the_user_did(home):
     assert tree(home) == before
 
 
+def test_a_huge_start_up_file_is_left_unread(home):
+    with open(home / ".bashrc", "wb") as file:
+        file.truncate(65 << 20)
+    assert any("larger than 64 MiB" in note for note in plan().plan.notes)
+
+
 def test_modes_links_and_bytes_survive(lived_in):
     before = tree(lived_in)
     install()

@@ -238,3 +238,16 @@ def test_a_plist_that_others_can_write_is_flagged(mac):
     path = mac.write("a")
     path.chmod(0o664)
     assert [problem.fix for problem in listed()["a"].problems] == [f"chmod go-w {path}"]
+
+
+def test_an_endless_binary_plist_is_a_fault(mac):
+    doubled, circular = ["a"], []
+    for _ in range(60):
+        doubled = [doubled, doubled]
+    circular.append(circular)
+    mac.write("doubled", fmt=plistlib.FMT_BINARY, WatchPaths=doubled)
+    mac.write("circular", fmt=plistlib.FMT_BINARY, WatchPaths=circular)
+    assert [fault.cause for fault in found().faults] == [
+        "it is nested more than 100 levels deep",
+        "it holds more than 100,000 values",
+    ]

@@ -9,6 +9,9 @@ from typing import Any, NamedTuple
 from vitals_snapshots.model import File, Source
 from vitals_snapshots.schedulers.tree import read_tree
 
+_MOST_VALUES = 100_000
+_MOST_LEVELS = 100
+
 
 class Parsed(NamedTuple):
     """`keys` is empty for a file that defines no job, and `fault` says what is wrong with it."""
@@ -48,12 +51,30 @@ def _parsed(data: bytes) -> Parsed:
             keys = plistlib.loads(data.removeprefix(codecs.BOM_UTF8).lstrip(), fmt=plistlib.FMT_XML)
     except Exception as error:  # plistlib answers damaged input with whichever error it runs into.
         return Parsed(fault=f"it is not a valid property list ({error})")
+    if excess := _excess(keys):
+        return Parsed(fault=excess)
     if not isinstance(keys, dict):
         return Parsed(fault="it does not hold a dictionary")
     if isinstance(keys.get("Label"), str) and keys["Label"]:
         return Parsed(keys)
     # Some updaters switch their job off by emptying its dictionary.
     return Parsed(fault="it has no Label" if keys else "")
+
+
+def _excess(root: object) -> str:
+    """A binary plist can name one array many times, or from inside itself, so a tiny file can be endless."""
+    level, seen = [root], 1
+    for _ in range(_MOST_LEVELS):
+        below: list[object] = []
+        for value in level:
+            if isinstance(value, dict | list):
+                below += value.values() if isinstance(value, dict) else value
+                if seen + len(below) > _MOST_VALUES:
+                    return f"it holds more than {_MOST_VALUES:,} values"
+        if not below:
+            return ""
+        level, seen = below, seen + len(below)
+    return f"it is nested more than {_MOST_LEVELS} levels deep"
 
 
 def label_of(path: str, file: File) -> str:
