@@ -29,6 +29,8 @@ def read_text(path: str | Path, most_mib: int, errors: str = "strict") -> str:
         return _within_limit(path, most_mib).read_text("utf-8-sig", errors)
     except UnicodeDecodeError:
         raise ValueError("it is not UTF-8 text; save it as UTF-8") from None
+    except MemoryError:
+        raise ValueError("it does not fit in the memory that is left") from None
 
 
 def _within_limit(path: str | Path, most_mib: int) -> Path:

@@ -38,6 +38,8 @@ def parse_json(source: str) -> Parsed:
         raise ValueError(f"line {error.lineno}: not valid JSON ({error.msg.removesuffix(' at')})") from None
     except RecursionError:
         raise ValueError("its values are nested too deeply") from None
+    except MemoryError:
+        raise ValueError("it does not fit in the memory that is left") from None
 
 
 def _has_too_many_values(source: str) -> bool:
