@@ -314,3 +314,9 @@ def test_a_host_with_no_dialect_of_its_own_gets_the_usual_one(monkeypatch):
     assert not dialects.is_known("gemeni")
     said = json.loads(protocols.reply("gemini", protocols.Ruling("deny", "no")).stdout)
     assert said["hookSpecificOutput"]["permissionDecision"] == "deny"
+
+
+def test_the_policy_holds_in_a_folder_that_was_deleted(machine):
+    call = {"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": "git push -f"}}
+    script = "mkdir gone && cd gone && rmdir ../gone && vitals hook codex"
+    assert '"deny"' in machine.ok(script, stdin=json.dumps(call).encode())

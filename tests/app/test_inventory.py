@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from vitals.reports import inventory
+
 SECRET = "s3cr" + "et-value-9981"
 
 
@@ -120,3 +122,10 @@ def test_the_summary_fits_six_lines_and_is_cached(mess):
     said = mess.ok("vitals refresh").splitlines()
     assert len(said) <= 6 and "cron 3" in said[0] and "gone.sh" in said[1]
     assert json.loads((mess.state / "summary.json").read_text())["servers"] == 1
+
+
+def test_a_fault_in_one_part_leaves_the_rest_listed(mess, monkeypatch):
+    monkeypatch.setattr(inventory.scheduled, "found", lambda project: 1 / 0)
+    scanned = inventory.scan({})
+    assert [item.name for item in scanned.items] == ["scraper-db"]
+    assert "ZeroDivisionError" in scanned.faults[0].cause

@@ -3,7 +3,8 @@
 import os
 import re
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from vitals.reports import send_items
@@ -16,6 +17,7 @@ from vitals_core.inventory import Fault, Found, Item
 from vitals_core.paths import home, tilde
 from vitals_core.redact import shown
 from vitals_core.times import iso
+from vitals_gatekeeper.gate import messages
 from vitals_snapshots import authors
 from vitals_snapshots.compare import key_of
 from vitals_snapshots.model import Source
@@ -39,14 +41,22 @@ def scan(sources: Mapping[str, Source], *, stock: bool = False) -> Inventory:
     configured = hosts_inventory.configured(working_folder())
     fingerprints.record(configured, time.time())
     parts = [
-        *(_scheduled_in(source, stock) for source in sources.values()),
-        scheduled.found(configured.project),
-        send_items.found(time.time()),
-        hosts_inventory.items(configured),
+        *(_contained(source.name, partial(_scheduled_in, source, stock)) for source in sources.values()),
+        _contained("the hosts' schedules", partial(scheduled.found, configured.project)),
+        _contained("the messages", partial(send_items.found, time.time())),
+        _contained("the hosts' configuration", partial(hosts_inventory.items, configured)),
     ]
     items = [item for part in parts for item in part.items if stock or is_broken(item) or not item.stock]
     faults = list(dict.fromkeys([*(fault for part in parts for fault in part.faults), *configured.faults]))
     return Inventory(items, faults, configured)
+
+
+def _contained(name: str, find: Callable[[], Found]) -> Found:
+    """The gate depends on a look, so a fault of ours in one part must not take the rest with it."""
+    try:
+        return find()
+    except Exception as error:
+        return Found(faults=[Fault(name, messages.fault(error))])
 
 
 def is_broken(item: Item) -> bool:

@@ -72,7 +72,7 @@ def read(host: str, payload: Payload, env: Mapping[str, str]) -> Call:
         tool = tools.COPILOT_NAMES.get(tool, tool)
     roots = payload.get("workspace_roots")
     root = roots[0] if isinstance(roots, list) and roots and isinstance(roots[0], str) else ""
-    folder = os.path.abspath(_text(payload, "cwd") or root)
+    folder = _absolute(_text(payload, "cwd") or root)
     project = root or (env.get("CLAUDE_PROJECT_DIR", "") if dialects.of(host).sets_project else "")
     session = _text(payload, "parentAgentId", "conversation_id", "session_id", "sessionId", "sessionID")
     use = ToolUse(host, tool, "other", given, folder, project=project, session=session or None)
@@ -83,6 +83,14 @@ def read(host: str, payload: Payload, env: Mapping[str, str]) -> Call:
         raise Unreadable("its payload holds no command")
     log = _usable(_text(payload, "transcript_path", "log"))
     return Call(use, _usable(folder), log, _can_prompt(host, payload, env))
+
+
+def _absolute(folder: str) -> str:
+    """An agent may have deleted the folder that it works in, and the policy must still hold."""
+    try:
+        return os.path.abspath(folder)
+    except FileNotFoundError:
+        return os.path.normpath(os.path.join(os.environ.get("PWD", "/"), folder))
 
 
 def _usable(text: str) -> str:
