@@ -10,6 +10,7 @@ from vitals_snapshots import compare, history
 from vitals_snapshots.schedulers import is_crontab, scheduler_name
 from vitals_snapshots.schedulers.systemd import folders
 from vitals_snapshots.store import journal, manifests
+from vitals_snapshots.store.lock import StateLock
 from vitals_snapshots.store.manifests import Record
 
 EVERYTHING = "*"
@@ -26,11 +27,13 @@ def observe(suspects: Collection[str]) -> set[str]:
     names = [name for name in history.every_source() if {EVERYTHING, _suspect(name)} & {*suspects}]
     sources = history.capture([name for name in names if name not in busy])
     known = history.records_or_none(tip.head)
-    moved = [
-        name
-        for name, source in sources.items()
-        if name in abandoned or _is_news(name, known.get(name), manifests.record_of(source))
-    ]
+    # Making a record stores its blobs, which a prune would take for spare ones.
+    with StateLock().held():
+        moved = [
+            name
+            for name, source in sources.items()
+            if name in abandoned or _is_news(name, known.get(name), manifests.record_of(source))
+        ]
     # A gated command that began during the capture may be what it saw.
     busy.update(name for entry in journal.entries(tip.line) for name in entry.sources)
     busy.update(name for name in moved if _is_shutting_down(name))
