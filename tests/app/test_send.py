@@ -203,8 +203,7 @@ def test_a_paseo_agent_is_reached_through_paseo(machine, home):
     assert [row["id"] for row in machine.json("send last --permissions")] == ["r1"]
     machine.ok("vitals send last --deny r1")
     assert stand_in.agent("a1")["answered"] == [["r1", "deny"]]
-    machine.ok("vitals send last Later --at 0s && vitals send --due")
-    until(lambda: "mid-turn" in send.messages()[0]["detail"])
+    assert "mid-turn" in machine.json("send last Later")["detail"]
     assert states() == ["pending"]
     assert "--yes" in machine.sh("vitals send last Stop --interrupt").stderr
     assert stand_in.agent("a1")["received"] == []

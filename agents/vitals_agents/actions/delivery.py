@@ -110,9 +110,11 @@ def _through_paseo(message: Message) -> None:
     try:
         how = paseo.send(message.paseo or "", message.text or "", interrupt=message.interrupt)
     except VitalsError as error:
-        if isinstance(error, paseo.Busy) and message.scheduled:
+        if isinstance(error, paseo.Busy):
+            # Where Paseo cannot queue, the ledger does.
+            waiting = message._replace(state="pending", scheduled=True, started=None, holders=())
             with ledger.locked():
-                ledger.save(message._replace(state="pending", detail=str(error), started=None, holders=()))
+                ledger.save(waiting._replace(detail=str(error)))
         else:
             _settle(message, "failed" if isinstance(error, paseo.NotSent) else "unproven", str(error))
     else:

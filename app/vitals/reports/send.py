@@ -143,7 +143,7 @@ def awaited(message_id: str, stage: Stage) -> dict[str, Any]:
             message = ledger.get(message_id)
         reached = {
             "taken": message.state != "pending" or bool(message.detail),
-            "settled": not message.is_open,
+            "settled": not message.is_open or (message.scheduled and message.state == "pending"),
             "ended": not message.is_open and not message.is_held(),
         }
         if reached[stage] or time.monotonic() - began > _PATIENCE[stage]:

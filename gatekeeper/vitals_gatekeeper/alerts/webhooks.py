@@ -37,9 +37,13 @@ def payload(channel_kind: str, kind: str, text: str, at: float) -> dict[str, Any
 
 def post(channel: Channel, kind: str, text: str, at: float) -> None:
     body = json.dumps(payload(channel.kind, kind, text, at)).encode()
+    url = channel.url
+    if channel.kind == "discord":
+        # Without this, Discord answers before it has tried, and a message that it drops looks sent.
+        url += ("&" if "?" in url else "?") + "wait=true"
     outcome: list[str | None] = []
     # A socket's timeout covers neither a name look-up nor an answer that trickles.
-    worker = threading.Thread(target=lambda: outcome.append(_failure(channel.url, body)), daemon=True)
+    worker = threading.Thread(target=lambda: outcome.append(_failure(url, body)), daemon=True)
     worker.start()
     worker.join(TIMEOUT_SECONDS)
     if failure := outcome[0] if outcome else f"no answer within {TIMEOUT_SECONDS} s":
