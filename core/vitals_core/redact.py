@@ -76,7 +76,8 @@ _BY_NAME = (
     ("=", rf"(?m)^[ \t]*{_NAME}(?:[ \t]+=[ \t]*|=[ \t]+)", r"(?P<value>[^\r\n]+)"),
     ("=", r"""(?P<quote>["'])(?P<name>[\w.-]{1,80})=""", r"(?P<value>(?:(?!(?P=quote))[^\n])+)"),
     ("=", rf"{_NAME}[ \t]?=(?!=)[ \t]?", _VALUE),
-    (":", rf"""{_NAME}["']?:[ \t]*(?P<quote>["'])""", r"(?P<value>(?:\\.|(?!(?P=quote))[^\n])++)"),
+    # An atomic group, because on Python 3.11.2 a possessive one here would swallow the closing quote.
+    (":", rf"""{_NAME}["']?:[ \t]*(?P<quote>["'])""", r"(?P<value>(?>(?:\\.|(?!(?P=quote))[^\n])+))"),
     (":", rf"""{_NAME}\\["']:[ \t]*\\["']""", r"""(?P<value>[^"'\\\n]+)"""),
     (":", r"(?:-H|--header)[ =]?(?P<name>[\w-]{1,80}):", _VALUE),
     (":", rf"{_NAME}:[ \t]+", r"""(?P<value>[^\s"',]+)"""),
