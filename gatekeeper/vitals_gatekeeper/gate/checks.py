@@ -11,7 +11,7 @@ from vitals_gatekeeper.gate.verdict import Stale
 from vitals_snapshots.model import Scope, Source
 from vitals_snapshots.schedulers import is_crontab
 from vitals_snapshots.schedulers.cron import spool, table
-from vitals_snapshots.store import Damaged, blobs, journal
+from vitals_snapshots.store import journal
 
 
 def freshness(
@@ -28,14 +28,7 @@ def freshness(
     current, known = spool.table_of(source), stamp.tables.get(source.name, stamps.NO_TABLE)
     if known == stamps.table_digest(current):
         return None
-    return verdict.by_table(stamp, source.name, current, _stored_table(known))
-
-
-def _stored_table(digest: str) -> bytes | None:
-    try:
-        return blobs.get(digest)
-    except Damaged:
-        return None
+    return verdict.by_table(stamp, source.name, current, stamps.stored_table(known))
 
 
 def staleness(request: Request, stamp: Stamp, source: Source | None) -> Stale | None:

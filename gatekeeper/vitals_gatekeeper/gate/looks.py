@@ -1,7 +1,7 @@
 """A look: read every scheduler, take a snapshot, and stamp the caller as having seen it."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from vitals_core.errors import VitalsError
@@ -12,6 +12,7 @@ from vitals_gatekeeper.gate.stamps import Stamp
 from vitals_snapshots import compare, history
 from vitals_snapshots.model import JobChange, Source
 from vitals_snapshots.schedulers import all_sources
+from vitals_snapshots.schedulers.cron import spool
 
 
 class Look(NamedTuple):
@@ -37,9 +38,14 @@ def look(caller: Caller | None) -> Look:
         sources = sources or history.capture(all_sources())
         return Look(sources, None, previous, [], messages.trouble(error))
     alerts.notice_wipes()
-    return Look(
-        sources,
-        seen.snapshot,
-        previous,
-        compare.between(history.records_or_none(previous.snapshot), seen.records),
-    )
+    changes = compare.between(history.records_or_none(previous.snapshot), seen.records)
+    changes += [change for change in _since_own_writes(previous, sources) if change not in changes]
+    return Look(sources, seen.snapshot, previous, changes)
+
+
+def _since_own_writes(stamp: Stamp, sources: Mapping[str, Source]) -> Iterator[JobChange]:
+    """A job that the caller added after its look, and that someone then removed, is in neither snapshot."""
+    for name, digest in stamp.tables.items():
+        known = stamps.stored_table(digest)
+        if name in sources and (known is not None or digest == stamps.NO_TABLE):
+            yield from compare.changes(spool.holding(name, known), sources[name])

@@ -132,14 +132,17 @@ def _path() -> Path:
 
 
 def _recent() -> list[Event]:
-    """Events from before a reboot or a step of the clock can no longer be ordered, and are dropped."""
+    """The last hour's events, with their wall times moved by any step that the clock has taken since."""
     now, wall = processes.clock(), time.time()
     try:
         events = [Event(*fields) for fields in (read_record(_path(), _VERSION) or {}).get("events", ())]
         return [
-            event._replace(lineage=[(pid, start) for pid, start in event.lineage])
+            event._replace(
+                lineage=[(pid, start) for pid, start in event.lineage],
+                wall=moved if abs((moved := wall - (now - event.ended)) - event.wall) > 1 else event.wall,
+            )
             for event in events
-            if 0 <= now - event.ended <= _KEPT_SECONDS and abs((wall - event.wall) - (now - event.ended)) < 5
+            if 0 <= now - event.ended <= _KEPT_SECONDS
         ]
     except (TypeError, ValueError):
         # The next write replaces a damaged file.

@@ -12,7 +12,7 @@ from vitals_snapshots.compare import key_of
 from vitals_snapshots.history import Seen
 from vitals_snapshots.schedulers import is_crontab
 from vitals_snapshots.schedulers.cron.spool import TABLE
-from vitals_snapshots.store import blobs
+from vitals_snapshots.store import Damaged, blobs
 
 NO_TABLE = "none"
 _VERSION = 1
@@ -36,6 +36,14 @@ class Stamp(NamedTuple):
 
 def table_digest(table: bytes | None) -> str:
     return NO_TABLE if table is None else blobs.digest(table)
+
+
+def stored_table(digest: str) -> bytes | None:
+    """None for no table, and for one that was pruned or damaged."""
+    try:
+        return blobs.get(digest)
+    except Damaged:
+        return None
 
 
 def _path(key: str) -> Path:
