@@ -228,3 +228,14 @@ def test_no_shape_of_value_makes_the_reader_raise():
             state = json.loads(json.dumps(state))
     assert batch.bad_lines and batch.requests
     assert all(0 <= it.input < 2**40 for it in batch.requests)
+
+
+def test_a_fork_of_a_fork_counts_once_whatever_the_files_are_called(tmp_path):
+    events = [count(10, 10), count(30, 20), count(70, 40)]
+    paths = [
+        write(tmp_path, name, meta(name, parent), *events[:size], minute=size).rename(
+            tmp_path / f"copy {size}.jsonl"
+        )
+        for size, (name, parent) in enumerate([("a", None), ("b", "a"), ("c", "b")], 1)
+    ]
+    assert [(it.session, it.input) for it in load(paths).requests] == [("a", 10), ("b", 20), ("c", 40)]

@@ -13,6 +13,7 @@ from vitals_agents.logs.readers.codex.rows import META, Meta, inside, text
 from vitals_agents.logs.records import Batch, Session
 
 _NAME = re.compile(r"(?:rollout-\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d-)?(.*?)(?:\.jsonl)?", re.DOTALL)
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _TIME_ORDERED = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7")
 _FIRST_WITH_RECORDS = (0, 153)
 _LONGEST_HEADER = 1 << 22
@@ -135,18 +136,30 @@ def _forked_from(ancestor: str, path: str) -> str | None:
     folders = tuple(home / name for name in CODEX_FOLDERS) if home else (Path(path).parent,)
     if not os.path.exists(_listings.get(folders, {}).get(ancestor, "")):
         _listings[folders] = {
-            id_in_name(name): os.path.join(place, name)
+            _thread_in(os.path.join(place, name)): os.path.join(place, name)
             for folder in folders
             for place, _, names in os.walk(folder)
             for name in names
             if name.endswith(".jsonl")
         }
     found = _listings[folders].get(ancestor)
-    if not found or os.path.islink(found) or not os.path.isfile(found):
+    meta = _header(found) if found else None
+    return meta.forked_from_id if meta else None
+
+
+def _thread_in(path: str) -> str:
+    """Codex ends a file's name with its thread's id. Only a file named otherwise has to be opened."""
+    named = id_in_name(path)
+    meta = None if _UUID.fullmatch(named) else _header(path)
+    return (meta.id if meta else None) or named
+
+
+def _header(path: str) -> Meta | None:
+    if os.path.islink(path) or not os.path.isfile(path):
         return None
     try:
-        with open(found, "rb") as file:
+        with open(path, "rb") as file:
             row = decoded(META, file.readline(_LONGEST_HEADER).removeprefix(b"\xef\xbb\xbf"))
     except OSError:
         return None
-    return row.payload.forked_from_id if row else None
+    return row.payload if row else None
