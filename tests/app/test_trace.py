@@ -299,3 +299,9 @@ def test_every_real_session_can_be_shown():
         found = show.report(db, session, START)
         assert len(found["timeline"]["events"]) == min(found["timeline"]["total"], show.LIMIT)
         assert all(line.isprintable() for line in show.lines(found))
+
+
+def test_a_duration_covers_subagents_that_outlast_their_parent():
+    Log().prompt("go")
+    Log(agent="b2", start=START + 99).prompt("look").reply("found")
+    assert errors.report(*opened())["seconds"] == 100

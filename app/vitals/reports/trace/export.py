@@ -22,7 +22,7 @@ def report(db: sqlite3.Connection, session: int) -> dict[str, Any]:
     """Each `at` is seconds since the session began."""
     prices.prepare(db)
     family = [session, *(each for each in sessions.family(db, session) if each != session)]
-    who, began = parts.identity(db, session), timeline.extent(db, session)[0] or 0
+    who, began = parts.identity(db, session), parts.extent(db, session)[0] or 0
     numbers: dict[str, dict[object, int]] = {"input": {}, "result": {}, "target": {}}
 
     def number(kind: str, value: object) -> int | None:

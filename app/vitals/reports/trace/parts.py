@@ -8,7 +8,7 @@ from typing import Any
 
 from vitals.reports.trace import text
 from vitals_agents import transcripts
-from vitals_agents.findings import timeline
+from vitals_agents.findings import sessions, timeline
 from vitals_agents.findings.timeline import Event
 from vitals_core.paths import tilde
 from vitals_core.redact import shown
@@ -35,7 +35,7 @@ def identity(db: sqlite3.Connection, session: int) -> dict[str, Any]:
     """
     *names, path = db.execute(query, (session,)).fetchone()
     keys = ("session", "host", "project", "branch", "agent_type", "parent")
-    began, ended = timeline.extent(db, session)
+    began, ended = extent(db, session)
     return {key: name and shown(name) for key, name in zip(keys, names, strict=True)} | {
         "began": None if began is None else iso(began),
         "ended": None if ended is None else iso(ended),
@@ -43,6 +43,17 @@ def identity(db: sqlite3.Connection, session: int) -> dict[str, Any]:
         "ending": timeline.ending(db, session),
         "log_gone": path is None or not os.path.exists(path),
     }
+
+
+def extent(db: sqlite3.Connection, session: int) -> tuple[float | None, float | None]:
+    """Subagents count, as they do in its tokens: one may work on after its parent's last record."""
+    times = [
+        time
+        for member in sessions.family(db, session)
+        for time in timeline.extent(db, member)
+        if time is not None
+    ]
+    return min(times, default=None), max(times, default=None)
 
 
 def title(who: dict[str, Any]) -> str:
