@@ -9,10 +9,10 @@ from vitals_gatekeeper.guard.model import ToolKind, ToolUse
 # Copilot renames its tools for a hook in Claude Code's format. One call must need only one approval.
 COPILOT_NAMES = {"Bash": "bash", "Read": "view", "Write": "create", "Edit": "edit", "Grep": "grep"}
 
+_SEARCHES = "grep rg grepsearch searchfilecontent"
 _NAMES: dict[ToolKind, str] = {
     "shell": "bash shell monitor runshellcommand runterminalcommand runterminalcmd execcommand shellcommand",
-    "read": "read view readfile readmanyfiles readmediafile notebookread viewimage"
-    " grep rg grepsearch searchfilecontent",
+    "read": f"read view readfile readmanyfiles readmediafile notebookread viewimage {_SEARCHES}",
     "write": "write edit multiedit create replace delete writefile editfile deletefile notebookedit"
     " strreplace strreplacefile searchreplace applypatch patch",
     "schedule": "croncreate crondelete schedulercreate schedulerdelete",
@@ -51,6 +51,8 @@ def described(use: ToolUse, alias: str) -> ToolUse:
     paths = _texts(fields, _PATH_KEYS) if kind != "other" else []
     if _plain(use.tool) == "readmanyfiles":
         paths += _texts(fields, ("include",))
+    if _plain(use.tool) in _SEARCHES.split():
+        paths += [os.path.join(root, glob) for root in paths or [""] for glob in _searched(use.host, fields)]
     if _plain(use.tool).endswith("patch"):
         for patch in _texts(fields, ("command", "input", "patch", "patchText")):
             paths += re.findall(_PATCHED, patch)
@@ -58,6 +60,15 @@ def described(use: ToolUse, alias: str) -> ToolUse:
         # pi's file tools drop the @ with which a prompt mentions a file.
         paths = [path.removeprefix("@") for path in paths]
     return use._replace(kind=kind, paths=tuple(paths), alias=alias)
+
+
+def _searched(host: str, fields: Mapping[str, object]) -> list[str]:
+    """The globs by which a search picks the files whose lines it prints."""
+    usual = "files_with_matches" if host == "claude-code" else "content"
+    if fields.get("output_mode", usual) in ("files_with_matches", "count"):
+        return []
+    globs = _texts(fields, ("glob", "include", "include_pattern"))
+    return [glob for glob in globs if not glob.startswith("!")]
 
 
 def _texts(fields: Mapping[str, object], keys: tuple[str, ...]) -> list[str]:

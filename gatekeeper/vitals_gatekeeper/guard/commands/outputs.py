@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from vitals_core.programs.grammars import Grammar, has, split_options
 from vitals_gatekeeper.guard.commands.files import absolute
@@ -51,6 +51,10 @@ def printed(run: Run, stdin: str | None) -> str | None:
             return "\n".join(found_by(arguments))
         case "fd" | "fdfind":
             return "\n".join(found_by_fd(arguments))
+        case "rg" if "--files" in arguments:
+            globs = [value for flag, value in pairwise(arguments) if flag in ("-g", "--glob")]
+            globs += [word.removeprefix("--glob=") for word in arguments if word.startswith("--glob=")]
+            return "\n".join(f"{ANY_DEPTH}/{glob}" for glob in globs if not glob.startswith("!")) or None
         case "ls":
             return "\n".join(operands) if "-d" in arguments else "*"
         case "base64" if stdin and {"-d", "-D", "--decode"} & set(arguments):

@@ -40,7 +40,7 @@ def _read(run: Run) -> list[str]:
         given = Arguments(words, _SEARCH_VALUES + (" -t --type -T" if run.program == "rg" else ""))
         if run.program in ("jq", "yq"):
             return given.operands[1 + 2 * len(given.values("--argjson")) :]
-        if run.program.endswith(("grep", "rg")) and given.has("-q", "--quiet", "-l", "-L", "-c", "--count"):
+        if run.program.endswith(("grep", "rg")) and _prints_no_lines(given):
             return []
         if run.program == "sed" and given.has("-i", "--in-place"):
             return []
@@ -70,6 +70,12 @@ def _read(run: Run) -> list[str]:
             return []
         return [word.rpartition(":")[2] for word in rest if not word.startswith((":!", ":^", ":(exclude"))]
     return []
+
+
+def _prints_no_lines(search: Arguments) -> bool:
+    # By whole names, because `--file` would pass for an abbreviation of `--files`.
+    lists = any(name.startswith("--files") for name, _ in search.options)
+    return lists or search.has("-q", "--quiet", "--silent", "-l", "-L", "-c", "--count")
 
 
 def _findings(paths: Iterable[str]) -> Findings:
