@@ -124,6 +124,9 @@ def search_path(context: Context) -> list[str]:
     folders = context.get("PATH").split(":")
     if len(folders) > _MAX_FOLDERS:
         folders[_MAX_FOLDERS:] = [UNKNOWN]
+    if context.shell == "bash":
+        # bash expands a tilde in PATH as it searches, which makes up for cron not doing so.
+        folders = [context.get("HOME") + f[1:] if f.partition("/")[0] == "~" else f for f in folders]
     return [context.absolute(folder) for folder in folders]
 
 
