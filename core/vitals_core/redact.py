@@ -219,6 +219,12 @@ def shown(text: str) -> str:
     return printable(redact(text))
 
 
+def labelled(name: str, text: str) -> str:
+    """`name: text`, unless `redact` would then take the text for a secret, as after `rotate-token:`."""
+    probe = f"{name}: x"
+    return f"{name}: {text}" if redact(probe) == probe else f"{name} · {text}"
+
+
 def shown_value(value: Any) -> Any:
     """A JSON value with `shown` applied to every string in it."""
     if isinstance(value, str):

@@ -1,15 +1,16 @@
 """Whether each active server could start, and which of the hosts' files, skills and hooks are broken."""
 
+import os
 from collections.abc import Iterator, Sequence
 
 from vitals_agents.inventory.checks import Checks, checked
 from vitals_agents.inventory.launch import active_servers
 from vitals_agents.inventory.model import Configured, Hook, Server
 from vitals_agents.inventory.runnable import check_hook
-from vitals_agents.inventory.wording import about_a_host, distinct, edit, grouped, listed, typeable
+from vitals_agents.inventory.wording import about_a_host, distinct, edit, grouped, listed, typeable, typed
 from vitals_core.inventory import Finding, Severity
 from vitals_core.paths import tilde
-from vitals_core.redact import shown
+from vitals_core.redact import labelled, shown
 
 _WORST_FIRST = ("not-ready", "unknown", "ready")
 
@@ -17,11 +18,13 @@ _WORST_FIRST = ("not-ready", "unknown", "ready")
 def findings(configured: Configured) -> Iterator[Finding]:
     for fault in dict.fromkeys(configured.faults):
         message = shown(f"{tilde(fault.path)} cannot be read: {fault.cause}")
-        yield Finding("readiness", "warning", message, edit(fault.path), {"path": shown(fault.path)})
+        is_dangling = os.path.islink(fault.path) and not os.path.exists(fault.path)
+        fix = f"rm {typed(fault.path)}" if is_dangling else edit(fault.path)
+        yield Finding("readiness", "warning", message, fix, {"path": shown(fault.path)})
     for skill in configured.skills:
         if skill.flaw:
             data = {"kind": "skill", "name": shown(skill.name), "hosts": list(skill.hosts)}
-            message = f"skill {shown(skill.name)}: {shown(skill.flaw)}"
+            message = f"skill {labelled(shown(skill.name), shown(skill.flaw))}"
             yield Finding("readiness", "warning", message, edit(skill.path), data)
     yield from _dead_hooks(configured.hooks, configured.project)
     yield from _servers(configured)

@@ -9,7 +9,7 @@ from vitals.reports.inventory import Inventory, fault_line, matching
 from vitals_agents.inventory import drift, footprint, readiness
 from vitals_core.errors import UsageError, VitalsError
 from vitals_core.inventory import Finding, Item
-from vitals_core.redact import shown, shown_value
+from vitals_core.redact import labelled, shown, shown_value
 from vitals_core.words import counted
 
 _ORDER = ("error", "warning", "info")
@@ -24,9 +24,8 @@ def _jobs(scanned: Inventory) -> Iterator[Finding]:
         for problem in item.problems:
             data = {"source": item.source, "name": item.name}
             fix = problem.fix or item.removal or _removal(item, scanned)
-            yield Finding(
-                "jobs", problem.severity, f"{item.source}: {item.name}: {problem.message}", fix, data
-            )
+            message = f"{item.source}: {labelled(item.name, problem.message)}"
+            yield Finding("jobs", problem.severity, message, fix, data)
     for fault in scanned.faults:
         if fault not in scanned.configured.faults:
             yield Finding(
