@@ -85,3 +85,17 @@ def test_we_say_rejected_of_just_the_files_that_systemd_rejects():
         if ctl(f"show --value -p LoadState u{number}.service") != "loaded\n":
             theirs.append(body)
     assert set(ours) ^ set(theirs) == set()
+
+
+@pytest.mark.parametrize("few", [0, 30])
+def test_a_crash_loop_is_a_problem_and_a_clean_restart_is_not(few, monkeypatch):
+    monkeypatch.setattr(status, "FEW_UNITS", few)
+    unit = "[Service]\nRestart=always\nRestartSec=1h\nExecStart=/bin/{}\n"
+    install({"crashes.service": unit.format("false"), "polls.service": unit.format("true")})
+    ctl("start crashes.service polls.service")
+    deadline = time.monotonic() + 10
+    while not (found := listed())["crashes.service"].problems and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert "failed (exit 1)" in found["crashes.service"].problems[0].message
+    assert found["crashes.service"].runs[0].failed
+    assert not found["polls.service"].problems

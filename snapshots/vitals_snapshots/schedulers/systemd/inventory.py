@@ -79,6 +79,8 @@ def _questions(catalog: Catalog, jobs: list[Job]) -> dict[str, list[str]]:
                 keys.append("DropInPaths")
             if catalog.live.get(unit) == FAILED:
                 keys += ["Result", "ExecMainStatus"] if type_of(unit) == "service" else ["Result"]
+            elif catalog.live.get(unit) == ACTIVE and catalog.settings(unit).value("Service", "Restart"):
+                keys += ["SubState", "Result", "ExecMainStatus"]
             if type_of(unit) == "service":
                 keys.append("ExecMainStartTimestamp")
             elif type_of(unit) == "timer":
@@ -148,7 +150,7 @@ def _removal(catalog: Catalog, job: Job, is_stock: bool) -> str:
 def _runs(catalog: Catalog, job: Job, states: Mapping[str, Properties]) -> list[Run]:
     service, state = states.get(job.service, {}), catalog.live.get(job.service)
     started = float(service.get("ExecMainStartTimestamp", 0)) or None
-    if state == FAILED:
+    if state == FAILED or _awaits_retry(service):
         return [Run(started, _failure(service), failed=True)]
     if state in (ACTIVE, STARTING):
         return [Run(started, "running")]
@@ -157,6 +159,12 @@ def _runs(catalog: Catalog, job: Job, states: Mapping[str, Properties]) -> list[
     # A timer's stamp outlives a restart of the manager, but the result does not.
     triggered = float(states.get(job.name, {}).get("LastTriggerUSec", 0))
     return [Run(triggered, "triggered")] if triggered else []
+
+
+def _awaits_retry(service: Properties) -> bool:
+    """With Restart= and a pause between tries, a service can crash for ever and never count as failed."""
+    is_waiting = str(service.get("SubState", "")).startswith("auto-restart")
+    return is_waiting and service.get("Result", "success") != "success"
 
 
 def _failure(unit: Properties) -> str:
@@ -187,6 +195,9 @@ def _live_problems(catalog: Catalog, job: Job, states: Mapping[str, Properties])
         if catalog.live.get(unit) == FAILED:
             cause = f" ({_failure(state)})" if "Result" in state else ""
             yield Problem(f"{unit} failed{cause}", typed(catalog, "status", unit))
+        elif _awaits_retry(state):
+            message = f"{unit} failed ({_failure(state)}) and is waiting to be restarted"
+            yield Problem(message, typed(catalog, "status", unit))
         if state.get("LoadState") == "not-found" and catalog.is_up(unit):
             yield Problem(f"{unit} still runs, but its file is gone", typed(catalog, "stop", unit), "warning")
         # Newer releases say this of every unit once any has been enabled without a reload.
