@@ -1,6 +1,7 @@
 """Every test gets a scratch home and an environment with no trace of the caller's."""
 
 import os
+import signal
 import sys
 
 import pytest
@@ -18,6 +19,9 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+# A suite started in the background ignores Ctrl-C, and so would every program that it tests.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 KEPT_VARIABLES = ("PATH", "TMPDIR", "PYTEST_CURRENT_TEST")
 

@@ -13,6 +13,7 @@ from vitals_agents.inventory.model import Configured
 from vitals_agents.logs import catalog
 from vitals_core.inventory import Finding
 from vitals_core.paths import is_within, tilde
+from vitals_core.redact import labelled
 from vitals_core.words import counted
 
 REASONS = {
@@ -138,4 +139,4 @@ def findings(found: Sequence[Use]) -> Iterator[Finding]:
         if not use.seen and use.observable >= _ENOUGH_TO_ADVISE and "not_read" not in use.left_out:
             fix = f"If {use.host} does not need it, switch it off there; it comes from {tilde(use.path)}"
         noun = "server" if use.kind == "mcp" else "skill"
-        yield Finding("unused", "info", f"{use.host}: {noun} {use.name}: {said}", fix, value(use))
+        yield Finding("unused", "info", labelled(f"{use.host}: {noun} {use.name}", said), fix, value(use))
