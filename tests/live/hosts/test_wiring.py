@@ -9,6 +9,8 @@ from tests.support.machine import Machine
 # It names both jobs, because `crontab -l` in the same command would itself be a look.
 ADD_REPORT = install(BACKUP + REPORT)
 REFUSAL = "vitals: crontab not changed"
+# Codex does not wait long for an optional server, and a scripted model calls it at once.
+AWAIT_SERVER = ("-c", "mcp_servers.vitals.required=true")
 
 
 def wired(home, kind):
@@ -97,7 +99,7 @@ def test_codex_looks_through_mcp_and_its_shell_is_let_through(home):
     assert [(server["name"], server["enabled"]) for server in servers] == [("vitals", True)]
     usage = {"input": 100, "output": 20, "cache_read": 3000, "reasoning": 5}
     # Codex's own sandbox forbids new privileges, and crontab is setgid.
-    options = ("--sandbox=danger-full-access", "--json")
+    options = ("--sandbox=danger-full-access", "--json", *AWAIT_SERVER)
     run = codex.run(metered(refused_then_let_through(codex), **usage), *options, prompt="Use $vitals.")
 
     entry = check_gate(machine, codex, run.results)
@@ -111,7 +113,7 @@ def test_codex_looks_through_mcp_and_its_shell_is_let_through(home):
 def test_in_its_own_sandbox_codex_loses_no_job_and_is_told_why(home):
     machine, codex = wired(home, Codex)
     turns = [codex.mcp("vitals_summary"), codex.shell(append(REPORT)), {"text": "Done."}]
-    _, refusal = codex.run(turns, "--sandbox=workspace-write").results
+    _, refusal = codex.run(turns, *AWAIT_SERVER, "--sandbox=workspace-write").results
 
     assert REFUSAL in refusal
     assert "run this outside it" in refusal
