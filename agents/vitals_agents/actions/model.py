@@ -14,7 +14,8 @@ from typing import NamedTuple
 from vitals_agents.actions import model_codex, model_process
 from vitals_agents.actions.excerpt_secrets import of_environment
 from vitals_agents.actions.model_hosts import ASKING
-from vitals_agents.hosts import HOSTS, Host, by_name
+from vitals_agents.hosts import Host, by_name
+from vitals_agents.hosts.markers import without_marks
 from vitals_core import config
 from vitals_core.errors import UsageError, VitalsError, cause
 from vitals_core.files import write_atomic
@@ -121,11 +122,7 @@ def _ask_in(folder: str, host: Host, prompt: str, deadline: float) -> str:
 
 
 def _environment(folder: str) -> dict[str, str]:
-    """Without what would make the host take itself for a part of the session that called vitals."""
-    markers = [host.markers for host in HOSTS]
-    marks = {name for each in markers for name in (*each.flags, each.session, each.pid, each.thread)}
-    marks |= {"CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SSE_PORT", "PASEO_AGENT_ID", "OLDPWD"}
-    kept = {name: value for name, value in os.environ.items() if name not in marks}
+    kept = {name: value for name, value in without_marks(os.environ).items() if name != "OLDPWD"}
     return kept | {"PWD": folder, "NO_COLOR": "1"}
 
 

@@ -11,6 +11,7 @@ from typing import IO
 
 from vitals_agents.findings import sessions
 from vitals_agents.hosts import HOSTS, Host
+from vitals_agents.hosts.markers import without_marks
 from vitals_core.errors import VitalsError
 from vitals_core.paths import tilde
 from vitals_core.redact import shown
@@ -77,10 +78,6 @@ def why_busy(session: sessions.Summary) -> str | None:
 
 def start(argv: list[str], folder: str, text: str, output: IO[bytes]) -> "subprocess.Popen[bytes]":
     """Files and not pipes, so that the host neither reads half a text nor dies if its sender is killed."""
-    markers = (host.markers for host in HOSTS)
-    marks = {name for each in markers for name in (*each.flags, each.session, each.pid, each.thread)}
-    marks |= {"CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SSE_PORT", "PASEO_AGENT_ID"}
-    environment = {name: value for name, value in os.environ.items() if name not in marks}
     with tempfile.TemporaryFile() as source:
         source.write(text.encode())
         source.seek(0)
@@ -90,7 +87,7 @@ def start(argv: list[str], folder: str, text: str, output: IO[bytes]) -> "subpro
             stdout=output,
             stderr=output,
             cwd=folder,
-            env=environment | {"PWD": folder},
+            env=without_marks(os.environ) | {"PWD": folder},
             start_new_session=True,
         )
 

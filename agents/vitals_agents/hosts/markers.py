@@ -1,5 +1,20 @@
 """The hosts' markers in the order to test them: an imitator before the host that it imitates."""
 
+from collections.abc import Mapping
+
 from vitals_agents.hosts import HOSTS
 
 MARKERS = tuple(host.markers for host in reversed(HOSTS))
+
+
+def without_marks(env: Mapping[str, str]) -> dict[str, str]:
+    """Without what would make a host take itself for a part of the session that called vitals."""
+    marks = {name for each in MARKERS for name in (*each.flags, each.session, each.pid, each.thread)}
+    marks |= {"CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SSE_PORT", "PASEO_AGENT_ID"}
+    return {name: value for name, value in env.items() if name not in marks}
+
+
+def session_label(host: str, session: str) -> str:
+    """A UUID is known by its beginning. Any other id is shown whole."""
+    is_uuid = len(session) == 36 and session.count("-") == 4
+    return f"{host} {session[:13] if is_uuid else session}"

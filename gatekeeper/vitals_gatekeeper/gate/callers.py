@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from vitals_agents.hosts.markers import MARKERS
+from vitals_agents.hosts.markers import MARKERS, session_label
 from vitals_agents.hosts.model import Markers
 from vitals_core import processes
 from vitals_core.processes import Process
@@ -102,16 +102,11 @@ def _as_caller(
     pid = process.pid if process else shown(env.get(host.pid, ""))
     by_process = f"{host.host}:pid:{pid}:{process.start if process else ''}"
     if session:
-        actor = Actor(f"{host.host}:{session}", f"{host.host} {short_session(session)}", host.host, session)
+        actor = Actor(f"{host.host}:{session}", session_label(host.host, session), host.host, session)
     else:
         actor = Actor(by_process, f"{host.host} pid {pid}" if pid else host.host, host.host)
     alias = by_process if session and process else None
     return Caller(actor, "agent", lineage, process.pid if process else None, alias)
-
-
-def short_session(session: str) -> str:
-    """A UUID is known by its beginning. Any other id is shown whole."""
-    return session[:13] if len(session) == 36 and session.count("-") == 4 else session
 
 
 def _started_by(env: Mapping[str, str], programs: Mapping[int, str], terminal: bool) -> str | None:

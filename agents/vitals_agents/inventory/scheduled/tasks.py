@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
+from vitals_agents.hosts.markers import session_label
 from vitals_agents.records import Record, moment, read_object, text
 from vitals_core import times
 from vitals_core.errors import cause
@@ -51,9 +52,7 @@ def gist(prose: str) -> str:
 
 
 def author(host: str, session: str) -> str | None:
-    """As the journal names a session: a UUID by its beginning, and any other id whole."""
-    is_uuid = len(session) == 36 and session.count("-") == 4
-    return f"{host} {session[:13] if is_uuid else session}" if session else None
+    return session_label(host, session) if session else None
 
 
 def last_run(task: Record, key: str) -> list[Run]:
