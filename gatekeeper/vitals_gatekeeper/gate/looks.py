@@ -38,14 +38,17 @@ def look(caller: Caller | None) -> Look:
         sources = sources or history.capture(all_sources())
         return Look(sources, None, previous, [], messages.trouble(error))
     alerts.notice_wipes()
-    changes = compare.between(history.records_or_none(previous.snapshot), seen.records)
-    changes += [change for change in _since_own_writes(previous, sources) if change not in changes]
+    earlier = history.records_or_none(previous.snapshot)
+    changes = compare.between(earlier, seen.records)
+    listed, as_seen = set(changes), stamps.tables_of(earlier)
+    rewritten = {name: digest for name, digest in previous.tables.items() if digest != as_seen.get(name)}
+    changes += [change for change in _since_own_writes(rewritten, sources) if change not in listed]
     return Look(sources, seen.snapshot, previous, changes)
 
 
-def _since_own_writes(stamp: Stamp, sources: Mapping[str, Source]) -> Iterator[JobChange]:
+def _since_own_writes(tables: Mapping[str, str], sources: Mapping[str, Source]) -> Iterator[JobChange]:
     """A job that the caller added after its look, and that someone then removed, is in neither snapshot."""
-    for name, digest in stamp.tables.items():
+    for name, digest in tables.items():
         known = stamps.stored_table(digest)
         if name in sources and (known is not None or digest == stamps.NO_TABLE):
             yield from compare.changes(spool.holding(name, known), sources[name])

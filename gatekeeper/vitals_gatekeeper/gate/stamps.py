@@ -13,6 +13,7 @@ from vitals_snapshots.history import Seen
 from vitals_snapshots.schedulers import is_crontab
 from vitals_snapshots.schedulers.cron.spool import TABLE
 from vitals_snapshots.store import Damaged, blobs
+from vitals_snapshots.store.manifests import Record
 
 NO_TABLE = "none"
 _VERSION = 1
@@ -68,13 +69,17 @@ def write(caller: Caller, stamp: Stamp) -> None:
     write_record(_path(caller.actor.key), _VERSION, {"caller": caller.actor.key, **stamp._asdict()})
 
 
-def after_look(stamp: Stamp, seen: Seen, now: float) -> Stamp:
-    tables = {
+def tables_of(records: Mapping[str, Record]) -> dict[str, str]:
+    """The digest of each crontab in a snapshot."""
+    return {
         name: record["files"][TABLE]["blob"] if record["files"] else NO_TABLE
-        for name, record in seen.records.items()
+        for name, record in records.items()
         if is_crontab(name) and record["state"] != "not captured"
     }
-    return stamp._replace(at=now, snapshot=seen.snapshot, line=seen.tip.line, tables=tables)
+
+
+def after_look(stamp: Stamp, seen: Seen, now: float) -> Stamp:
+    return stamp._replace(at=now, snapshot=seen.snapshot, line=seen.tip.line, tables=tables_of(seen.records))
 
 
 def after_showing(stamp: Stamp, wipe: str | None) -> Stamp:
